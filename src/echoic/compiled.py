@@ -1,0 +1,25 @@
+"""How every kernel is compiled, and the array types that kernels pass around."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast, overload
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Samples = NDArray[np.float32]
+Integers = NDArray[np.int64]
+Records = NDArray[np.void]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@overload
+def kernel(function: Function, /) -> Function: ...
+@overload
+def kernel(**options: Any) -> Callable[[Function], Function]: ...
+def kernel(function: Function | None = None, /, **options: Any) -> Any:
+    """Compile with Numba: cached on disk, and releasing the GIL so that capture and I/O go on."""
+    compile_function = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
+    return compile_function if function is None else cast(Function, compile_function(function))

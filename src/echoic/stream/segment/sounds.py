@@ -1,0 +1,43 @@
+"""What a segmenter reports. All times are seconds of stream time."""
+
+from typing import NamedTuple, Protocol
+
+from echoic.compiled import Floats, Samples
+
+NOISE = "-"
+"""The label of a sound that was rejected. It stays out of the sequence models."""
+
+
+class Start(NamedTuple):
+    """A sound has begun. Exactly one `Sound` with the same onset follows, before the next `Start`."""
+
+    onset: float
+    decided: float
+
+
+class Sound(NamedTuple):
+    """A tone, note or syllable, once enough of it has been heard to name it."""
+
+    onset: float
+    offset: float | None
+    """None if it is still sounding."""
+    decided: float
+    """The end of the last sample that this report depends on."""
+    label: str | None
+    """None leaves the naming to the HMM."""
+    features: dict[str, float]
+    """Measurements for the user, all finite."""
+    vector: Floats | None
+    """What the HMM observes; None for a rejected sound or a row of a table."""
+
+
+class AudioSegmenter(Protocol):
+    """Cuts one channel into sounds, causally: its reports do not depend on the size of the blocks."""
+
+    def push(self, samples: Samples) -> list[Start | Sound]:
+        """Take the next samples: contiguous, finite, full scale 1."""
+        ...
+
+    def interrupt(self, lost_samples: int) -> list[Start | Sound]:
+        """The input broke off or ended: finish any open sound, then advance the clock past the loss."""
+        ...
