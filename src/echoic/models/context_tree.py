@@ -7,16 +7,12 @@ node always lies after its parent, which lets one pass in either direction carry
 import numpy as np
 from numpy.typing import NDArray
 
-from echoic.compiled import Floats, Records, kernel
+from echoic.compiled import Floats, Records
+from echoic.models.kernel_options import entry_kernel, inner_kernel
 
 ROOT = 0
 ABSENT = -1
 LINKS = [("parent", "i4"), ("symbol", "i4"), ("first_child", "i4"), ("next_sibling", "i4")]
-
-# The models' kernels allocate nothing, and counting references to their arrays would cost more than
-# the arithmetic. Those that only other kernels call also compile faster with no entry from Python.
-entry_kernel = kernel(_nrt=False, no_cfunc_wrapper=True)
-inner_kernel = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
 
 
 @inner_kernel
@@ -58,7 +54,7 @@ def compact(nodes: Records, keep: NDArray[np.bool_], moved_to: NDArray[np.int32]
         parent = moved_to[nodes[index]["parent"]]
         if keep[index] and parent != ABSENT:
             nodes[size] = nodes[index]
-            attach(nodes, size, np.int64(parent))  # type: ignore[arg-type]
+            attach(nodes, size, int(parent))
             moved_to[index] = size
             size += 1
         else:

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from echoic.compiled import Floats, Records
-from echoic.models.context_tree import ABSENT, attach, entry_kernel, find_child, inner_kernel
+from echoic.models.context_tree import ABSENT, attach, find_child
+from echoic.models.kernel_options import entry_kernel, inner_kernel
 from echoic.models.ppm_decay.memory import Memory
 
 # A row's sums are brought up to date before a new term could exceed e to this power.
@@ -118,8 +119,11 @@ def _add_node(memory: Memory, parent: int, symbol: int, time: float) -> int:
 
 
 @inner_kernel
-def record(memory: Memory, symbol: int, time: float) -> None:
-    """Put each n-gram that ends in `symbol` into the buffer, and make it the next context."""
+def record(memory: Memory, symbol: int, time: float, matched: int) -> None:
+    """Put each n-gram that ends in `symbol` into the buffer, and make it the next context.
+
+    The lowest `matched` orders have found their n-gram already, while predicting.
+    """
     core, nodes, orders = memory.core[0], memory.nodes, memory.orders
     row = core["learned"] & (len(memory.pending) - 1)
     orders[0]["began"] = time
@@ -127,7 +131,7 @@ def record(memory: Memory, symbol: int, time: float) -> None:
         context, began = orders[order]["context"], orders[order]["began"]
         index = observed = ABSENT
         if context != ABSENT:
-            index = find_child(nodes, context, symbol)
+            index = orders[order]["match"] if order < matched else find_child(nodes, context, symbol)
             if not core["only_learn_from_buffer"] or time - began < core["buffer_length_time"]:
                 if index == ABSENT:
                     index = _add_node(memory, context, symbol, time)

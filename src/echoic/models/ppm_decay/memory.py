@@ -13,6 +13,7 @@ import numpy as np
 
 from echoic.compiled import Floats, Records
 from echoic.models.context_tree import ABSENT, LINKS, ROOT
+from echoic.models.noise import BATCH
 from echoic.models.ppm_decay.parameters import Parameters
 
 FIRST_NODES = 1_024
@@ -42,6 +43,9 @@ ORDER = np.dtype(
         ("first_trace", "i8"),
         ("last_trace", "i8"),
         ("total", "f8"),
+        # The n-gram that the coming symbol makes of this context, and its weight.
+        ("match", "i8"),
+        ("match_weight", "f8"),
     ]
 )
 OBSERVATION = np.dtype([("node", "i8"), ("began", "f8")])
@@ -71,7 +75,7 @@ class Memory(NamedTuple):
     pending: Records  # by position, in a ring whose length is a power of two, and by order
     traces: Records  # scratch: the weights recalled for one prediction
     probabilities: Floats  # scratch, by symbol: all zero between predictions
-    draws: Floats  # scratch, by symbol
+    spare: Floats  # scratch: the noise of one prediction, and then the terms of its entropy
 
 
 def empty_memory(
@@ -84,7 +88,7 @@ def empty_memory(
     orders = np.zeros(width, ORDER)
     orders["context"][1:] = ABSENT
     pending = np.zeros((ring, width), OBSERVATION)
-    return Memory(core, nodes, orders, pending, *scratch(alphabet_size, width, len(nodes)))
+    return Memory(core, nodes, orders, pending, *_scratch(core[0], alphabet_size, len(nodes)))
 
 
 def node_array(parameters: Parameters, room: int) -> Records:
@@ -92,14 +96,12 @@ def node_array(parameters: Parameters, room: int) -> Records:
     return np.zeros(1 + min(room, parameters.max_contexts) + parameters.order_bound + 1, NODE)
 
 
-def scratch(alphabet_size: int, width: int, nodes: int) -> tuple[Records, Floats, Floats]:
-    return (
-        np.empty(min(alphabet_size * width, nodes), TRACE),
-        np.zeros(alphabet_size),
-        np.empty(alphabet_size),
-    )
-
-
 def resized(memory: Memory, alphabet_size: int, nodes: Records) -> Memory:
-    rest = scratch(alphabet_size, len(memory.orders), len(nodes))
-    return Memory(memory.core, nodes, memory.orders, memory.pending, *rest)
+    scratch = _scratch(memory.core[0], alphabet_size, len(nodes))
+    return Memory(memory.core, nodes, memory.orders, memory.pending, *scratch)
+
+
+def _scratch(core: np.void, alphabet_size: int, nodes: int) -> tuple[Records, Floats, Floats]:
+    every_order = alphabet_size * (int(core["order_bound"]) + 1)
+    spare = np.empty(every_order + BATCH if core["noise"] else alphabet_size)
+    return np.empty(min(every_order, nodes), TRACE), np.zeros(alphabet_size), spare

@@ -7,7 +7,8 @@ import numpy as np
 
 from echoic.compiled import Floats, Integers
 from echoic.models import noise
-from echoic.models.context_tree import ABSENT, entry_kernel, inner_kernel
+from echoic.models.context_tree import ABSENT
+from echoic.models.kernel_options import entry_kernel, inner_kernel, vector_kernel
 from echoic.models.ppm_decay.decay import (
     buffer_exit,
     is_crowded,
@@ -18,12 +19,14 @@ from echoic.models.ppm_decay.decay import (
     settle,
 )
 from echoic.models.ppm_decay.memory import Memory
+from echoic.models.vector_math import log2
 
 # Keeps logarithms finite where many heavy orders together would underflow the escape probability.
 _LEAST_PROBABILITY = 1e-300
-# Numba compiles a kernel anew for each literal True or False that it is given, but not for these.
+# Numba compiles a kernel anew for each literal that it is given, but not for these.
 _YES: Any = np.True_
 _NO: Any = np.False_
+_NO_SYMBOL: Any = np.int64(ABSENT)
 
 
 @inner_kernel
@@ -37,8 +40,8 @@ def _top_order(memory: Memory, time: float) -> int:
 
 
 @inner_kernel
-def _recall(memory: Memory, top: int, time: float, settled: bool) -> None:
-    """List the continuations of each context, with their weights, in `traces`.
+def _recall(memory: Memory, top: int, symbol: int, time: float, settled: bool) -> None:
+    """List the continuations of each context, with their weights, in `traces`, and note `symbol`'s.
 
     Unless memory is `settled` at `time`, the pending observations are left for the caller to add.
     """
@@ -48,24 +51,26 @@ def _recall(memory: Memory, top: int, time: float, settled: bool) -> None:
         recalled = memory.orders[order]
         context = recalled["context"]
         recalled["first_trace"] = count
-        total = 0.0
+        total, match, match_weight = 0.0, ABSENT, 0.0
         if context != ABSENT and nodes[context]["first_child"] != ABSENT:
             elapsed = time - nodes[context]["anchor"]
             stm_left, ltm_left = remaining(core["stm_rate"], elapsed), remaining(core["ltm_rate"], elapsed)
             child = nodes[context]["first_child"]
             while child != ABSENT:
-                node = nodes[child]
+                # Unsigned, or Numba's test for a negative index would lengthen every hop.
+                node, trace = nodes[np.uint32(child)], memory.traces[np.uint64(count)]
                 if settled:
                     weight = node_weight(core, node, stm_left, ltm_left)
                 else:
                     weight = ltm_weight(core, node["ltm_count"], ltm_left * node["ltm_sum"])
-                memory.traces[count]["symbol"] = node["symbol"]
-                memory.traces[count]["weight"] = weight
+                trace["symbol"], trace["weight"] = node["symbol"], weight
+                if node["symbol"] == symbol:
+                    match, match_weight = child, weight
                 total += weight
                 count += 1
                 child = node["next_sibling"]
         recalled["last_trace"] = count
-        recalled["total"] = total
+        recalled["total"], recalled["match"], recalled["match_weight"] = total, match, match_weight
 
 
 @inner_kernel
@@ -94,76 +99,94 @@ def _recall_pending(memory: Memory, order: int, time: float) -> None:
 
 
 @inner_kernel
-def _blend(memory: Memory, top: int, noise_scale: float) -> tuple[float, float]:
+def _floor(left: float, alphabet_size: int) -> float:
+    """What every symbol gets from below order 0. One such share goes to none, and is normalised away."""
+    return max(left / (alphabet_size + 1), _LEAST_PROBABILITY)
+
+
+@vector_kernel
+def _blend(memory: Memory, top: int) -> float:
     """Interpolate the orders from the top down, each sharing out what those above it left.
 
-    Returns `floor` and `scale`: a symbol's probability is (its entry in `probabilities` + floor) × scale.
-    Without noise, only the entries of recalled symbols are touched.
+    Adds to `probabilities` all but the floor, which it returns. Without noise, it touches only the
+    entries of recalled symbols.
     """
-    core, probabilities, draws = memory.core[0], memory.probabilities, memory.draws
-    alphabet_size = len(probabilities)
-    counter = noise.start_counter(core["seed"], core["learned"])
+    core, probabilities = memory.core[0], memory.probabilities
+    alphabet_size, scale = len(probabilities), core["noise"]
+    noisy_symbols = alphabet_size if scale > 0 else 0
+    noise.fill_half_normal(memory.spare, (top + 1) * noisy_symbols, core["seed"], core["learned"])
     left = 1.0
     for order in range(top, -1, -1):
         recalled = memory.orders[order]
-        total = evidence = recalled["total"]
-        if noise_scale > 0:
-            drawn, counter = noise.fill_half_normal(draws, counter)
-            total += noise_scale * drawn
-            evidence = total - alphabet_size * noise_scale * noise.MEAN
+        draws = memory.spare[order * noisy_symbols :]
+        drawn = 0.0
+        for symbol in range(noisy_symbols):
+            drawn += draws[symbol]
+        total = recalled["total"] + scale * drawn
+        evidence = total - alphabet_size * scale * noise.MEAN
         if evidence > 0:
             left /= evidence + 1
             share = left * (evidence / total)
-            for index in range(recalled["first_trace"], recalled["last_trace"]):
-                trace = memory.traces[index]
-                probabilities[trace["symbol"]] += share * trace["weight"]
-            if noise_scale > 0:
-                for symbol in range(alphabet_size):
-                    probabilities[symbol] += share * noise_scale * draws[symbol]
-    floor = max(left / (alphabet_size + 1), _LEAST_PROBABILITY)
-    return floor, 1 / (1 - floor)
+            for symbol in range(noisy_symbols):
+                probabilities[symbol] += share * scale * draws[symbol]
+            traces = memory.traces[recalled["first_trace"] : recalled["last_trace"]]
+            for index in range(len(traces)):
+                probabilities[np.uint64(traces[index]["symbol"])] += share * traces[index]["weight"]
+    return _floor(left, alphabet_size)
 
 
 @inner_kernel
-def _bits(probability: float) -> float:
-    return max(0.0, -math.log2(probability))
+def _information(above_floor: float, floor: float) -> float:
+    return max(0.0, -math.log2((above_floor + floor) / (1 - floor)))
 
 
 @inner_kernel
-def _take_entropy(memory: Memory, top: int, floor: float, scale: float) -> float:
+def _noise_free_information(memory: Memory, top: int) -> float:
+    """The blend for the matched symbol alone, where the evidence is simply the total weight."""
+    left, above_floor = 1.0, 0.0
+    for order in range(top, -1, -1):
+        left /= memory.orders[order]["total"] + 1
+        above_floor += left * memory.orders[order]["match_weight"]
+    return _information(above_floor, _floor(left, len(memory.probabilities)))
+
+
+@vector_kernel
+def _take_entropy(memory: Memory, top: int, floor: float) -> float:
     """Clears `probabilities` on the way. Symbols that have only the floor are counted, not visited."""
-    probabilities = memory.probabilities
-    noisy = memory.core[0]["noise"] > 0
-    unvisited = len(probabilities)
-    entropy = 0.0
-    for index in range(len(probabilities) if noisy else memory.orders[top]["last_trace"]):
-        symbol = index if noisy else memory.traces[index]["symbol"]
-        if probabilities[symbol] > 0:
-            probability = (probabilities[symbol] + floor) * scale
-            entropy += probability * _bits(probability)
+    probabilities, terms = memory.probabilities, memory.spare
+    recalled = memory.orders[top]["last_trace"]
+    count = 0
+    if memory.core[0]["noise"] > 0 or recalled >= len(probabilities):
+        terms, count = probabilities, len(probabilities)
+    else:
+        for index in range(recalled):
+            symbol = memory.traces[index]["symbol"]
+            terms[count] = probabilities[symbol]
+            count += probabilities[symbol] > 0
             probabilities[symbol] = 0.0
-            unvisited -= 1
-    return entropy + unvisited * floor * scale * _bits(floor * scale)
+    scale = 1 / (1 - floor)
+    entropy = -(len(probabilities) - count) * floor * scale * log2(floor * scale)
+    for index in range(count):
+        probability = (terms[index] + floor) * scale
+        entropy -= probability * log2(probability)
+        terms[index] = 0.0
+    return max(0.0, entropy)
 
 
 @entry_kernel
 def step(memory: Memory, symbol: int, time: float, predicting: bool) -> tuple[float, float, float, int, bool]:
     """Learn one symbol. Returns the fields of a `Prediction`, if `predicting`, and `is_crowded`."""
-    probabilities, noise_scale = memory.probabilities, memory.core[0]["noise"]
     information = noise_free = entropy = 0.0
     top = _top_order(memory, time)
     settle(memory, time)
     if predicting:
-        _recall(memory, top, time, _YES)
-        floor, scale = _blend(memory, top, 0.0)
-        information = noise_free = _bits((probabilities[symbol] + floor) * scale)
-        if noise_scale > 0:
-            for index in range(len(probabilities)):
-                probabilities[index] = 0.0
-            floor, scale = _blend(memory, top, noise_scale)
-            information = _bits((probabilities[symbol] + floor) * scale)
-        entropy = _take_entropy(memory, top, floor, scale)
-    record(memory, symbol, time)
+        _recall(memory, top, symbol, time, _YES)
+        floor = _blend(memory, top)
+        information = noise_free = _noise_free_information(memory, top)
+        if memory.core[0]["noise"] > 0:
+            information = _information(memory.probabilities[symbol], floor)
+        entropy = _take_entropy(memory, top, floor)
+    record(memory, symbol, time, top + 1 if predicting else 0)
     return information, noise_free, entropy, top, is_crowded(memory)
 
 
@@ -184,10 +207,10 @@ def steps(memory: Memory, symbols: Integers, times: Floats, results: Floats, sta
 @entry_kernel
 def fill_distribution(memory: Memory, time: float, distribution: Floats) -> None:
     top = _top_order(memory, time)
-    _recall(memory, top, time, _NO)
+    _recall(memory, top, _NO_SYMBOL, time, _NO)
     for order in range(top + 1):
         _recall_pending(memory, order, time)
-    floor, scale = _blend(memory, top, memory.core[0]["noise"])
+    floor = _blend(memory, top)
     for symbol in range(len(distribution)):
-        distribution[symbol] = (memory.probabilities[symbol] + floor) * scale
+        distribution[symbol] = (memory.probabilities[symbol] + floor) / (1 - floor)
         memory.probabilities[symbol] = 0.0

@@ -12,9 +12,13 @@ from echoic.models.ppm_decay.decay import weigh_nodes
 from echoic.models.ppm_decay.memory import OBSERVATION, Memory, node_array, resized
 from echoic.models.ppm_decay.parameters import Parameters
 
-# Weights compete with an escape count of 1, beside which this is far below rounding error.
-FADED = 2.0**-100
-KEPT_AT_CAP = 0.75
+# The most of its room that memory may fill just after a sweep.
+FULLEST = 0.75
+
+
+def faded_weight(order_bound: int) -> float:
+    """A weight adds at most itself to a probability, and each order allows smaller probabilities."""
+    return 2.0 ** -(48 + 8 * order_bound)
 
 
 def make_room(memory: Memory, parameters: Parameters) -> Memory:
@@ -39,17 +43,17 @@ def _with_room_for_nodes(memory: Memory, parameters: Parameters) -> Memory:
     weights[contexts[contexts != ABSENT]] = np.inf
     raise_to_heaviest_descendant(memory.nodes, weights)
 
-    keep = weights > FADED
+    keep = weights > faded_weight(parameters.order_bound)
     unfaded = int(np.count_nonzero(keep))
     cap = parameters.max_contexts
     if core["size"] - 1 > cap:
-        keep &= _heaviest(weights, 1 + min(int(cap * KEPT_AT_CAP), cap - width))
+        keep &= _heaviest(weights, 1 + min(int(cap * FULLEST), cap - width))
     if not keep.all():
         keep_only(memory, keep)
     core["evictions"] += unfaded - core["size"]
 
     size, room = int(core["size"]), len(memory.nodes) - width - 1
-    if room >= cap or 2 * size <= room:
+    if room >= cap or size <= FULLEST * room:
         return memory
     nodes = node_array(parameters, 2 * max(room, size))
     # As bytes, because NumPy copies records a field at a time.
