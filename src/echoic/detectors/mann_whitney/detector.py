@@ -35,8 +35,9 @@ class MannWhitney:
 
     The change-point model of Hawkins and Deng (2010), "A nonparametric change-point control chart", with the
     conventions of Ross's R package `cpm`. From the `startup`-th value on, independent values from one
-    continuous distribution raise a false alarm with probability 1 / `arl0` each. After a change, the values
-    that followed it are kept. Only a `window` bounds the time and memory per value.
+    continuous distribution raise a false alarm with probability 1 / `arl0` each, given none before. After a
+    change, the values that followed it are kept, so a false alarm often brings a second as the level returns.
+    Only a `window` bounds the time and memory per value.
 
     >>> changes = MannWhitney(arl0=500).scan([3, 2, 1] * 10 + [9, 8, 7] * 10)
     >>> [(change.change_point, change.direction) for change in changes]
