@@ -1,0 +1,38 @@
+"""Settings of the birdsong segmenter."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from echoic.config.section import Section
+
+
+class BirdsongSettings(Section):
+    """How song is cut into syllables and described. The defaults suit Bengalese and zebra finches."""
+
+    low_hz: float = Field(default=500.0, ge=10.0, le=190_000.0)
+    """The bottom of the band that is listened to."""
+    high_hz: float | None = Field(default=None, ge=20.0, le=192_000.0)
+    """The top of the band. Unset, it is 10 kHz or as much of that as the sample rate carries."""
+    smoothing_s: float = Field(default=0.004, ge=0.0005, le=0.1)
+    """The level is the mean power over this long."""
+    margin_deviations: float = Field(default=5.0, ge=1.0, le=50.0)
+    """A sound stands this many of the noise's own standard deviations above the noise floor."""
+    depth_db: float = Field(default=35.0, ge=6.0, le=120.0)
+    """A sound also ends when it falls this far below its own peak, so echoes do not join syllables."""
+    shortest_gap_s: float = Field(default=0.005, ge=0.0, le=1.0)
+    """A syllable ends after this much quiet. Shorter dips belong to it."""
+    shortest_syllable_s: float = Field(default=0.02, ge=0.0, le=1.0)
+    """A shorter sound is rejected as noise."""
+    longest_syllable_s: float = Field(default=1.0, ge=0.01, le=10.0)
+    """A sound that lasts this long is closed, rejected as noise, and becomes the new noise floor."""
+    window_s: float = Field(default=0.008, ge=0.0005, le=0.1)
+    """The length of the windows whose spectra describe a syllable."""
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.high_hz is not None and self.high_hz <= self.low_hz:
+            raise ValueError("high_hz must be above low_hz")
+        if self.longest_syllable_s <= self.shortest_syllable_s:
+            raise ValueError("longest_syllable_s must be above shortest_syllable_s")
+        return self

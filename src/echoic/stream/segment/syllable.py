@@ -1,0 +1,130 @@
+"""Describes a syllable, or its first milliseconds, from its samples alone."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from echoic.compiled import Floats, Samples, kernel
+from echoic.config.birdsong import BirdsongSettings
+from echoic.stream.segment.band import Band, listening_band
+from echoic.stream.segment.noise_floor import SILENCE_DB
+from echoic.stream.segment.spectra import Spectrogram
+from echoic.stream.segment.syllable_pitch import PitchMeter
+
+_BANDS = 32
+_SLICES = 8
+_SHAPES = (12, 8, 6, 3, 1)
+"""For each cosine across time, how many cosines across frequency are kept."""
+_RANGE_DB = 30.0
+_DEFAULT_TOP_HZ = 7200.0  # What 16 kHz audio carries, so that a model serves every rate from there up.
+_SHAPE_SPREAD_DB = 0.5
+_LOG_DURATION_SPREAD = 0.1
+_SILENCE_POWER = 10 ** (SILENCE_DB / 10)
+
+
+class Description(NamedTuple):
+    """What is known of a syllable."""
+
+    features: dict[str, float]
+    """`duration`, `frequency_hz`, `wiener_entropy` and `level_db`."""
+    vector: Floats
+    """Log duration, then the shape of the spectrogram. Gain and sample rate do not change it."""
+
+
+class SyllableDescriber:
+    """Holds the tables for one sample rate, and no state: fitting and listening get the same answers."""
+
+    def __init__(self, settings: BirdsongSettings, rate: int) -> None:
+        band = listening_band(settings, rate)
+        self._rate = rate
+        self._pitch = PitchMeter(band, rate)
+        self._spectrogram = Spectrogram(settings.window_s, rate)
+        frequencies = self._spectrogram.frequencies_hz
+        first = min(int(np.searchsorted(frequencies, band.low_hz)), len(frequencies) - 1)
+        self._bins = first, max(first + 1, int(np.searchsorted(frequencies, band.high_hz, "right")))
+        if settings.high_hz is None and band.low_hz < _DEFAULT_TOP_HZ / 2:
+            band = Band(band.low_hz, min(band.high_hz, _DEFAULT_TOP_HZ))
+        self._filters = _triangles(band, frequencies)
+        self._cosines = _cosine_basis()
+        self.spread: Floats = np.array([_LOG_DURATION_SPREAD] + [_SHAPE_SPREAD_DB] * len(self._cosines))
+
+    def describe(self, samples: Samples) -> Description:
+        """Measure a sound of any length."""
+        duration = max(1, len(samples)) / self._rate
+        # Windows overlap by at least half, so that every sample counts.
+        per_slice = max(1, math.ceil(2 * len(samples) / (_SLICES * len(self._spectrogram.window))))
+        powers = self._spectrogram.powers(samples, _SLICES * per_slice)
+        level_db, entropy = _level_and_entropy(powers, *self._bins)
+        features = {
+            "duration": duration,
+            "frequency_hz": self._pitch.mean_hz(samples),
+            "wiener_entropy": entropy,
+            "level_db": level_db,
+        }
+        vector = np.empty(len(self.spread))
+        vector[0] = math.log(duration)
+        vector[1:] = self._cosines @ _relative_levels(powers @ self._filters)
+        return Description(features, vector)
+
+
+def _triangles(band: Band, frequencies_hz: Floats) -> Floats:
+    """Overlapping filters, one a column, evenly spaced in the square root of frequency."""
+    edges = np.linspace(math.sqrt(band.low_hz), math.sqrt(band.high_hz), _BANDS + 2) ** 2
+    widths = np.maximum((edges[2:] - edges[:-2]) / 2, frequencies_hz[1])
+    weights = np.maximum(0.0, 1 - np.abs(frequencies_hz[:, None] - edges[1:-1]) / widths)
+    return np.asarray(weights / weights.sum(axis=0))
+
+
+def _cosine_basis() -> Floats:
+    """Rows of a two-dimensional cosine transform, without the constant row, which is the gain."""
+
+    def cosine(order: int, length: int) -> Floats:
+        wave = np.cos(np.pi * order * (np.arange(length) + 0.5) / length)
+        return np.asarray(wave / math.sqrt(length * np.sum(wave**2)))
+
+    return np.array(
+        [
+            np.outer(cosine(in_time, _SLICES), cosine(in_frequency, _BANDS)).ravel()
+            for in_time, count in enumerate(_SHAPES)
+            for in_frequency in range(count)
+        ][1:]
+    )
+
+
+@kernel
+def _relative_levels(band_powers: Floats) -> Floats:
+    """Decibels in each slice and band, with a soft floor under the mean so that noise matters little."""
+    cells = np.zeros(_SLICES * _BANDS)
+    total = 0.0
+    for row in range(len(band_powers)):
+        first = row * _SLICES // len(band_powers) * _BANDS
+        for band in range(_BANDS):
+            cells[first + band] += band_powers[row, band]
+            total += band_powers[row, band]
+    mean = total / len(cells) + 1e-300
+    for index in range(len(cells)):
+        cells[index] = 10.0 * math.log10(cells[index] / mean + 10.0 ** (-_RANGE_DB / 10.0))
+    return cells
+
+
+@kernel
+def _level_and_entropy(powers: Floats, first_bin: int, end_bin: int) -> tuple[float, float]:
+    """The band's level in dBFS, and the mean over windows of ln(geometric mean / arithmetic mean)."""
+    total = entropy = 0.0
+    bins = end_bin - first_bin
+    for row in range(len(powers)):
+        band = powers[row, first_bin:end_bin]
+        power = 0.0
+        for value in band:
+            power += value
+        total += power
+        if power > 0.0:
+            product = 1.0  # Multiplying first saves most of the logarithms.
+            for value in band:
+                product *= max(value * bins / power, 1e-12)
+                if not 1e-200 < product < 1e200:
+                    entropy += math.log(product)
+                    product = 1.0
+            entropy += math.log(product)
+    return 10.0 * math.log10(total / len(powers) + _SILENCE_POWER), entropy / (bins * len(powers))
