@@ -16,13 +16,13 @@ class BirdsongSettings(Section):
     """The top of the band. Unset, it is 10 kHz or as much of that as the sample rate carries."""
     smoothing_s: float = Field(default=0.004, ge=0.0005, le=0.1)
     """The level is the mean power over this long."""
-    margin_deviations: float = Field(default=5.0, ge=1.0, le=50.0)
+    margin_deviations: float = Field(default=3.75, ge=1.0, le=50.0)
     """A sound stands this many of the noise's own standard deviations above the noise floor."""
-    depth_db: float = Field(default=35.0, ge=6.0, le=120.0)
+    depth_db: float = Field(default=40.0, ge=6.0, le=120.0)
     """A sound also ends when it falls this far below its own peak, so echoes do not join syllables."""
-    shortest_gap_s: float = Field(default=0.005, ge=0.0, le=1.0)
+    shortest_gap_s: float = Field(default=0.006, ge=0.0, le=1.0)
     """A syllable ends after this much quiet. Shorter dips belong to it."""
-    shortest_syllable_s: float = Field(default=0.02, ge=0.0, le=1.0)
+    shortest_syllable_s: float = Field(default=0.025, ge=0.0, le=1.0)
     """A shorter sound is rejected as noise."""
     longest_syllable_s: float = Field(default=1.0, ge=0.01, le=10.0)
     """A sound that lasts this long is closed, rejected as noise, and becomes the new noise floor."""

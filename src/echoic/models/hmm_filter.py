@@ -10,8 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 from echoic.compiled import Floats
 from echoic.config.hmm import HMMSettings
 from echoic.errors import InputError, SettingsError
-from echoic.models.hmm_learning import Memory, Tuning, step
+from echoic.models.hmm_learning import Memory, Shapes, Tuning, reshape, step
 
+UNHEARD = "?"
+"""The label of a sound that fits no state while learning is off."""
+
+_LARGEST_SAVED = 1e30
 _FARTHEST = 1e6  # In spreads. Clipping there keeps every square finite and every covariance invertible.
 
 
@@ -19,7 +23,7 @@ class Inference(NamedTuple):
     """What the filter makes of one sound. Surprises are in bits."""
 
     state: int
-    """The most probable state; -1 for an unknown sound while learning is off and no state exists."""
+    """The most probable state; -1 for a sound that fits none while learning is off."""
     probability: float
     """The posterior probability of that state."""
     surprise: float
@@ -57,13 +61,20 @@ class OnlineHMM:
         ):
             raise SettingsError("spread must hold one positive, finite standard deviation for each feature")
         self._settings = settings
-        self._tuning = Tuning.of(settings)
+        self._limit = _FARTHEST * self._spread
+        self._tuning = Tuning(
+            settings.birth_weight,
+            settings.novelty,
+            1 - 1 / settings.emission_memory,
+            1 - 1 / settings.transition_memory,
+        )
         self._unit_bits = float(np.log2(self._spread).sum())
         self.reset()
 
     def reset(self) -> None:
         """Forget everything."""
         self._memory = Memory.empty(self._settings.max_states, len(self._spread))
+        self._shapes = Shapes(np.zeros_like(self._memory.scatters), np.zeros_like(self._memory.weights))
 
     def new_sequence(self) -> None:
         """End the context and keep what was learned."""
@@ -75,20 +86,47 @@ class OnlineHMM:
         vector = np.asarray(vector, dtype=np.float64)
         if vector.shape != self._spread.shape or not np.isfinite(vector).all():
             raise InputError(f"the HMM needs a vector of {len(self._spread)} finite values")
-        scaled = np.clip(vector / self._spread, -_FARTHEST, _FARTHEST)
-        state, probability, log_density, log_prior = step(self._memory, self._tuning, scaled, learn)
+        scaled = np.minimum(np.maximum(vector, -self._limit), self._limit) / self._spread
+        state, probability, prior, log_density = step(
+            self._memory, self._shapes, self._tuning, scaled, bool(learn)
+        )
         surprise = self._unit_bits - log_density / math.log(2)
-        sequential = -log_prior / math.log(2)
-        return Inference(state, probability, surprise, sequential, surprise - sequential, label_name(state))
+        sequential = math.log2(1 / min(prior, 1.0))
+        label = UNHEARD if state < 0 else label_name(state)
+        return Inference(state, probability, surprise, sequential, surprise - sequential, label)
 
     def state(self) -> dict[str, NDArray[Any]]:
-        """A copy of all that was learned, as plain arrays."""
-        return {name: array.copy() for name, array in self._memory.arrays().items()}
+        """A copy of all that was learned, as plain arrays. Means and scatters are in units of `spread`."""
+        arrays = {"spread": self._spread, **self._memory._asdict()}
+        return {name: array.copy() for name, array in arrays.items()}
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
-        """Go on from what `state` returned."""
-        for name, array in self._memory.arrays().items():
-            if name not in state or state[name].shape != array.shape:
-                raise InputError(f"the saved HMM has no {name} of shape {array.shape}")
-        for name, array in self._memory.arrays().items():
-            array[...] = state[name]
+        """Go on from what `state` returned. If that is refused, nothing changes."""
+        arrays = {name: _checked(state, name, like.shape) for name, like in self.state().items()}
+        if not np.allclose(arrays.pop("spread"), self._spread):
+            raise InputError("the saved HMM was learned on other features: start without it")
+        memory = Memory(**arrays)
+        alive = memory.weights > 0
+        if (
+            not math.isclose(memory.belief.sum(), 1.0, abs_tol=1e-4)
+            or np.any(memory.weights[alive] < 1)
+            or np.any(memory.counts[:, :-1][:, ~alive])
+            or np.any(np.abs(memory.means) > 2 * _FARTHEST)
+            or np.any(np.linalg.eigvalsh(memory.scatters)[:, 0] < -1e-9 * (1 + memory.scatters.max()))
+        ):
+            raise InputError("the saved HMM is damaged: its arrays contradict each other")
+        self._memory = memory
+        for slot in np.flatnonzero(alive):
+            reshape(memory, self._shapes, int(slot))
+
+
+def _checked(state: Mapping[str, NDArray[Any]], name: str, shape: tuple[int, ...]) -> Floats:
+    if name not in state or np.shape(state[name]) != shape:
+        raise InputError(
+            f"the saved HMM has no {name} of shape {shape}: were its features or max_states different?"
+        )
+    array = np.asarray(state[name])
+    least = -_LARGEST_SAVED if name in ("means", "scatters") else 0.0
+    if array.dtype.kind not in "fiu" or not np.all((array >= least) & (array <= _LARGEST_SAVED)):
+        raise InputError(f"the saved HMM is damaged: {name} holds impossible values")
+    return np.array(array, dtype=np.float64, order="C")

@@ -1,96 +1,155 @@
-"""One step of the online HMM: predict, filter, then learn. Vectors are in units of their spread."""
+"""One step of the online HMM: predict, filter, then learn. Vectors are in units of their spread.
+
+The last column of the chain stands for any unheard sound, and the last row for the lack of a context.
+"""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from echoic.compiled import Floats, kernel
-from echoic.config.hmm import HMMSettings
 from echoic.models.hmm_chain import condition, count_arrivals, predict
 from echoic.models.hmm_emissions import Moments, log_student, observe, squared_distance, whiten
 
+_FREEDOM = 30.0  # Fixed, so that tails stay heavy however long a state has been heard.
+_PRIOR_SOUNDS = 60.0  # What the spread is worth beside a state's own scatter.
+_LEAST_VARIANCE = 0.2  # Exactly repeated values must not shrink a state to a point.
+_BACKOFF_COUNT = 4.0  # What overall use is worth beside a context's own counts.
+_LEAST_USAGE = 1e-3
+_LEAST_BELIEF = 1e-9
+
 
 class Tuning(NamedTuple):
+    """The settings, as the kernels need them. A retention is the share that is kept at each update."""
+
     birth_weight: float
     novelty: float
     emission_retention: float
     transition_retention: float
 
-    @classmethod
-    def of(cls, settings: HMMSettings) -> "Tuning":
-        return cls(
-            settings.birth_weight,
-            settings.novelty,
-            1 - 1 / settings.emission_memory,
-            1 - 1 / settings.transition_memory,
-        )
-
 
 class Memory(NamedTuple):
-    moments: Moments
-    whiteners: Floats
-    widths: Floats
+    """All that has been learned. A slot whose weight is zero holds no state."""
+
+    weights: Floats
+    means: Floats
+    scatters: Floats
     usage: Floats
     counts: Floats
     belief: Floats
 
     @classmethod
     def empty(cls, states: int, dimensions: int) -> "Memory":
+        """No states, and no context."""
         belief = np.zeros(states + 1)
         belief[-1] = 1.0
-        return cls(
-            Moments.empty(states, dimensions),
-            np.zeros((states, dimensions, dimensions)),
-            np.zeros(states),
-            np.zeros(states),
-            np.zeros((states + 1, states + 1)),
-            belief,
-        )
+        counts = np.zeros((states + 1, states + 1))
+        return cls(*Moments.empty(states, dimensions), np.zeros(states), counts, belief)
 
-    def arrays(self) -> dict[str, NDArray[Any]]:
-        return {**self.moments._asdict(), **dict(zip(self._fields[1:], self[1:], strict=True))}
+
+class Shapes(NamedTuple):
+    """Each state's factored predictive covariance. It follows from the memory, by `reshape`."""
+
+    whiteners: Floats
+    half_log_determinants: Floats
 
 
 @kernel
-def step(memory: Memory, tuning: Tuning, vector: Floats, learn: bool) -> tuple[int, float, float, float]:
-    states, size = memory.moments.means.shape
-    base = np.append(memory.usage, tuning.birth_weight)
-    base /= base.sum()
-    transitions = np.zeros((states + 1, states + 1))
-    for context in range(states + 1):
-        if memory.belief[context] > 0:
-            transitions[context] = (memory.counts[context] + 4 * base) / (memory.counts[context].sum() + 4)
-    prediction, posterior = np.empty(states + 1), np.empty(states + 1)
+def step(
+    memory: Memory, shapes: Shapes, tuning: Tuning, vector: Floats, learn: bool
+) -> tuple[int, float, float, float]:
+    """Return the state (-1 if unheard), its posterior and prior probabilities, and the log evidence."""
+    unheard = len(memory.weights)
+    transitions = _transitions(memory, tuning.birth_weight)
+    prediction, posterior = np.empty(unheard + 1), np.empty(unheard + 1)
     predict(memory.belief, transitions, prediction)
-    densities = np.zeros(states + 1)
-    for state in range(states):
-        if memory.usage[state] > 0:
-            squared = squared_distance(memory.whiteners[state], memory.moments.means[state], vector)
-            densities[state] = log_student(squared, memory.widths[state], size, 30.0)
-    densities[states] = log_student(size + 4.0, size * math.log(tuning.novelty), size, 30.0)
-    evidence = condition(prediction, densities, posterior)
-    best = np.argmax(posterior)
-    probability, prior = posterior[best], prediction[best]
-    if best == states:
-        if learn:
-            best = np.argmin(memory.usage)
-            memory.moments.weights[best] = memory.usage[best] = 0.0
-            memory.moments.scatters[best] = 0.0
-            memory.counts[best] = 0.0
-            memory.counts[:, best] = 0.0
-            transitions[:, best] = transitions[:, states]
-        else:
-            best = np.argmax(posterior[:states])
+    log_evidence = condition(prediction, _log_densities(memory, shapes, tuning.novelty, vector), posterior)
+    state = best = int(np.argmax(posterior))
+    probability = posterior[best]
     if learn:
-        count_arrivals(memory.counts, memory.belief, transitions, best, 1.0)
-        memory.usage[:] *= tuning.transition_retention
-        memory.usage[best] += 1.0
-        observe(memory.moments, best, vector, 1.0, tuning.emission_retention)
-        weight = memory.moments.weights[best]
-        covariance = (memory.moments.scatters[best] + 30 * np.eye(size)) * (1 + 1 / weight) / (29 + weight)
-        memory.widths[best] = whiten(covariance, memory.whiteners[best])
-    memory.belief[:] = 0.0
-    memory.belief[best] = 1.0
-    return best, probability, -0.0 + evidence, math.log(prior)
+        if best == unheard:
+            state = _vacate(memory)
+            for context in range(unheard + 1):
+                transitions[context, state] = transitions[context, unheard]
+            posterior[state], posterior[unheard] = posterior[state] + posterior[unheard], 0.0
+        _count(memory, transitions, state, tuning.transition_retention)
+        moments = Moments(memory.weights, memory.means, memory.scatters)
+        observe(moments, state, vector, 1.0, tuning.emission_retention)
+        reshape(memory, shapes, state)
+    for context in range(unheard + 1):
+        memory.belief[context] = posterior[context] if posterior[context] > _LEAST_BELIEF else 0.0
+    return -1 if state == unheard else state, probability, prediction[best], log_evidence
+
+
+@kernel
+def reshape(memory: Memory, shapes: Shapes, state: int) -> None:
+    """Factor the scale of a state's Normal-Wishart predictive, under a flat prior on its mean."""
+    weight = memory.weights[state]
+    scale = (1.0 + 1.0 / weight) / (_PRIOR_SOUNDS + weight - 1.0)
+    covariance = memory.scatters[state].copy()
+    for row in range(len(covariance)):
+        covariance[row, row] += _PRIOR_SOUNDS + _LEAST_VARIANCE * (weight - 1.0)
+        for column in range(len(covariance)):
+            covariance[row, column] *= scale
+    shapes.half_log_determinants[state] = whiten(covariance, shapes.whiteners[state])
+
+
+@kernel
+def _transitions(memory: Memory, birth_weight: float) -> Floats:
+    """Each context's counts, backed off to overall use. Only rows that are believed in are filled."""
+    size = len(memory.belief)
+    overall = np.zeros(size)
+    overall[-1] = birth_weight
+    for state in range(size - 1):
+        if memory.weights[state] > 0.0:
+            overall[state] = memory.usage[state] + _LEAST_USAGE
+    backoff = _BACKOFF_COUNT / overall.sum()
+    transitions = np.zeros((size, size))
+    for context in range(size):
+        if memory.belief[context] > 0.0:
+            total = memory.counts[context].sum() + _BACKOFF_COUNT
+            for state in range(size):
+                transitions[context, state] = (
+                    memory.counts[context, state] + backoff * overall[state]
+                ) / total
+    return transitions
+
+
+@kernel
+def _log_densities(memory: Memory, shapes: Shapes, novelty: float, vector: Floats) -> Floats:
+    size = len(vector)
+    densities = np.zeros(len(memory.belief))
+    for state in range(len(memory.weights)):
+        if memory.weights[state] > 0.0:
+            squared = squared_distance(shapes.whiteners[state], memory.means[state], vector)
+            densities[state] = log_student(squared, shapes.half_log_determinants[state], size, _FREEDOM)
+    # An unheard sound may lie anywhere, so its density is flat: that of a typical member of a wide state.
+    densities[-1] = log_student(size + 4.0, size * math.log(novelty), size, _FREEDOM)
+    return densities
+
+
+@kernel
+def _vacate(memory: Memory) -> int:
+    """Return the first empty slot, or else empty that of the state used least of late."""
+    state = int(np.argmin(memory.weights))
+    if memory.weights[state] > 0.0:
+        state = int(np.argmin(memory.usage))
+    memory.weights[state] = memory.usage[state] = 0.0
+    memory.scatters[state] = 0.0
+    memory.counts[state] = 0.0
+    memory.counts[:, state] = 0.0
+    return state
+
+
+@kernel
+def _count(memory: Memory, transitions: Floats, state: int, retention: float) -> None:
+    for context in range(len(memory.belief)):
+        if memory.belief[context] > 0.0:
+            kept = retention ** memory.belief[context]
+            for successor in range(len(memory.belief)):
+                memory.counts[context, successor] *= kept
+    count_arrivals(memory.counts, memory.belief, transitions, state, 1.0)
+    for other in range(len(memory.usage)):
+        memory.usage[other] *= retention
+    memory.usage[state] += 1.0

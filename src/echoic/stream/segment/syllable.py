@@ -18,7 +18,7 @@ _SHAPES = (12, 8, 6, 3, 1)
 """For each cosine across time, how many cosines across frequency are kept."""
 _RANGE_DB = 30.0
 _DEFAULT_TOP_HZ = 7200.0  # What 16 kHz audio carries, so that a model serves every rate from there up.
-_SHAPE_SPREAD_DB = 0.5
+_SHAPE_SPREAD_DB = 0.4
 _LOG_DURATION_SPREAD = 0.1
 _SILENCE_POWER = 10 ** (SILENCE_DB / 10)
 
