@@ -1,0 +1,36 @@
+"""A real-time listener: surprise and regime changes in sound and MIDI."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from echoic.config.load import load_settings as load_settings
+    from echoic.detectors.mann_whitney import MannWhitney as MannWhitney
+    from echoic.errors import EchoicError as EchoicError
+    from echoic.models.hmm_filter import OnlineHMM as OnlineHMM
+    from echoic.models.ppm_decay import PPMDecay as PPMDecay
+    from echoic.offline.analyse import analyse as analyse
+    from echoic.stream.blocks import Origin as Origin
+    from echoic.stream.listener import Listener as Listener
+    from echoic.stream.pipeline import Pipeline as Pipeline
+
+# Imported on first use, so that `echoic --help` and the capture process never load Numba.
+_HOMES = {
+    "EchoicError": "errors",
+    "Listener": "stream.listener",
+    "MannWhitney": "detectors.mann_whitney",
+    "OnlineHMM": "models.hmm_filter",
+    "Origin": "stream.blocks",
+    "PPMDecay": "models.ppm_decay",
+    "Pipeline": "stream.pipeline",
+    "analyse": "offline.analyse",
+    "load_settings": "config.load",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'echoic' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"echoic.{_HOMES[name]}"), name)
+    return value

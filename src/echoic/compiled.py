@@ -1,10 +1,12 @@
 """How every kernel is compiled, and the array types that kernels pass around."""
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast, overload
 
 import numba
 import numpy as np
+from numba.core import event
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -23,3 +25,20 @@ def kernel(function: Function | None = None, /, **options: Any) -> Any:
     """Compile with Numba: cached on disk, and releasing the GIL so that capture and I/O go on."""
     compile_function = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
     return compile_function if function is None else cast(Function, compile_function(function))
+
+
+class _CompilationNotice(event.Listener):  # type: ignore[misc]
+    """Explains the pause of a first start."""
+
+    given = False
+
+    def on_start(self, _: Any) -> None:
+        if not self.given:
+            self.given = True
+            logging.getLogger(__name__).info("compiling for this machine; later starts skip this")
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompilationNotice())

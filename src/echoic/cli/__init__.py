@@ -1,0 +1,42 @@
+"""The commands. Each imports what it needs only when it runs, which keeps `--help` quick."""
+
+import io
+import logging
+import os
+import sys
+
+import typer
+
+from echoic.cli import live, recordings, reference
+from echoic.cli.common import complain
+from echoic.errors import EchoicError
+
+app = typer.Typer(
+    help="Listen to sound or MIDI, and report surprise and regime changes.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (live.demo, live.devices, live.run, recordings.analyse, reference.settings, reference.schema):
+    app.command()(command)
+
+
+def main() -> None:
+    # The matrices here are small: more threads would only spin, and compete with capture.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("echoic: %(message)s"))
+    logging.getLogger("echoic").addHandler(handler)
+    logging.getLogger("echoic").setLevel(logging.INFO)
+    logging.getLogger("mqtt").setLevel(logging.CRITICAL)
+    try:
+        app(prog_name="echoic")
+    except EchoicError as error:
+        complain(error)
+        sys.exit(1)
+    except OSError as error:
+        complain(f"{error.strerror or error}: {error.filename or 'while reading or writing'}")
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Sources, segmenters, the pipeline, sinks, and the asyncio runner that joins them."""

@@ -1,0 +1,1 @@
+"""Causal segmenters: blocks of input in, sounds out."""

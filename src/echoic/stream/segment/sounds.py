@@ -1,5 +1,6 @@
 """What a segmenter reports. All times are seconds of stream time."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from echoic.compiled import Floats, Samples
@@ -31,13 +32,28 @@ class Sound(NamedTuple):
     """What the HMM observes; None for a rejected sound or a row of a table."""
 
 
+class Stop(NamedTuple):
+    """A sound that was reported while still sounding has ended, and no other has begun."""
+
+    offset: float
+    decided: float
+
+
+Report = Start | Sound | Stop
+
+
 class AudioSegmenter(Protocol):
     """Cuts one channel into sounds, causally: its reports do not depend on the size of the blocks."""
 
-    def push(self, samples: Samples) -> list[Start | Sound]:
+    @property
+    def spread(self) -> Floats:
+        """How much each element of `Sound.vector` varies between sounds of one kind."""
+        ...
+
+    def push(self, samples: Samples) -> Sequence[Report]:
         """Take the next samples: contiguous, finite, full scale 1."""
         ...
 
-    def interrupt(self, lost_samples: int) -> list[Start | Sound]:
+    def interrupt(self, lost_samples: int) -> Sequence[Report]:
         """The input broke off or ended: finish any open sound, then advance the clock past the loss."""
         ...

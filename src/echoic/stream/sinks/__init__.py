@@ -1,0 +1,1 @@
+"""Where live events go. No sink can hold up the pipeline."""

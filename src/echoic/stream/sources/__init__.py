@@ -1,0 +1,1 @@
+"""Where input comes from. Every source is an iterable of blocks."""

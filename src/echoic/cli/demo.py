@@ -1,0 +1,94 @@
+"""The demo: synthesised tones go through the audio path and a broker, and a subscriber draws them."""
+
+import asyncio
+from contextlib import suppress
+
+import aiomqtt
+import numpy as np
+from rich.console import Console, Group
+from rich.live import Live
+from rich.panel import Panel
+from rich.text import Text
+
+from echoic.cli.running import announce_and_run
+from echoic.config.segmenters import PAPER_FREQUENCIES
+from echoic.config.settings import Settings
+from echoic.events import Change, Surprise, from_json
+from echoic.offline.stimuli import random_symbols, regular_symbols, render_tones
+from echoic.stream.listener import Listener
+from echoic.stream.sinks.mqtt import connect, topic
+from echoic.stream.sources.audio_file import AudioArray
+from echoic.stream.sources.replay import Replay
+
+RATE, TONE_SECONDS = 48_000, 0.05
+RANDOM_TONES, REPEATING_TONES, CYCLE = 100, 60, 10
+BARS = " ▁▂▃▄▅▆▇█"
+PLOT_BITS = 8
+
+
+async def watch_demo(settings: Settings) -> None:
+    rng = np.random.default_rng(settings.seed)
+    symbols = np.concatenate(
+        [random_symbols(RANDOM_TONES, rng), regular_symbols(REPEATING_TONES, CYCLE, rng)]
+    )
+    audio = render_tones(np.take(PAPER_FREQUENCIES, symbols), TONE_SECONDS, RATE)
+    async with Listener(Replay(AudioArray(audio, RATE, "synthesised tones")), settings) as listener:
+        url = settings.mqtt.url.get_secret_value() if settings.mqtt.url else listener.broker_url
+        view = DemoView(Console())
+        with suppress(aiomqtt.MqttError):
+            async with connect(url) as subscriber:
+                await subscriber.subscribe(topic(settings.stream, "+"))
+                drawing = asyncio.create_task(view.follow(subscriber), name="view")
+                await announce_and_run(listener)
+                await asyncio.wait([drawing], timeout=2)
+                drawing.cancel()
+
+
+class DemoView:
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._tones: list[Surprise] = []
+        self._changes: list[Change] = []
+
+    async def follow(self, subscriber: aiomqtt.Client) -> None:
+        with Live(self, console=self._console, refresh_per_second=20):
+            async for message in subscriber.messages:
+                if message.topic.value.endswith("/status"):
+                    continue
+                event = from_json(message.payload)
+                if isinstance(event, Surprise):
+                    self._tones.append(event)
+                elif isinstance(event, Change):
+                    self._changes.append(event)
+                elif event.type == "bout":
+                    return
+
+    def __rich__(self) -> Panel:
+        tones = self._tones[-max(10, self._console.width - 12) :]
+        story = Text(
+            f"{RANDOM_TONES} random tones, then a cycle of {CYCLE} that starts to repeat at tone "
+            f"{RANDOM_TONES + CYCLE}.\n"
+        )
+        if tones:
+            story.append(f"Tone {tones[-1].index}: {tones[-1].features.get('frequency_hz', 0):.0f} Hz\n")
+        news = Text("\n".join(map(_describe, self._changes)) or "No change yet.", "bold yellow")
+        return Panel(Group(story, self._plot(tones), news), title="echoic: surprise at each tone")
+
+    def _plot(self, tones: list[Surprise]) -> Text:
+        marked = {change.index for change in self._changes}
+        plot = Text(no_wrap=True)
+        for floor in reversed(range(PLOT_BITS)):
+            plot.append(f"{floor + 1} bits │" if floor % 2 else "       │", "dim")
+            for tone in tones:
+                eighths = round(8 * ((tone.ppm.information_content if tone.ppm else 0) - floor))
+                plot.append(BARS[min(max(eighths, 0), 8)], "yellow" if tone.index in marked else "cyan")
+            plot.append("\n")
+        plot.append(" " * 8 + "".join("▲" if tone.index in marked else " " for tone in tones), "yellow")
+        return plot
+
+
+def _describe(change: Change) -> str:
+    return (
+        f"▲ Change detected at tone {change.index}: surprise went {change.direction} "
+        f"from {change.before:.1f} to {change.after:.1f} bits at tone {change.change_index}."
+    )

@@ -1,0 +1,64 @@
+"""Commands that listen in real time."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from echoic.cli.common import Assignments, Config, Preset, StreamName, complain, settings_from
+from echoic.errors import DeviceError
+
+Broker = Annotated[
+    str | None,
+    typer.Option(metavar="URL", help="The broker, as mqtt://HOST[:PORT]. Default: an embedded one."),
+]
+
+
+def demo(mqtt: Broker = None, config: Config = None, assignments: Assignments = None) -> None:
+    """Watch echoic hear random tones turn into a pattern. Needs no sound card."""
+    settings = settings_from("tones", config, assignments, {"mqtt.url": mqtt, "stream": "demo"})
+    from echoic.cli.demo import watch_demo
+    from echoic.cli.running import run_until_stopped
+
+    run_until_stopped(watch_demo(settings))
+
+
+def devices(config: Config = None, assignments: Assignments = None) -> None:
+    """List the sound and MIDI inputs, as --source takes them."""
+    from echoic.stream.sources.capture_process import input_devices
+    from echoic.stream.sources.midi_port import midi_systems
+
+    lines = []
+    try:
+        for device in input_devices():
+            details = f"{device['max_input_channels']} channels at {device['default_samplerate']:.0f} Hz"
+            lines.append(f"mic:{device['name']}\t{details}; also mic:{device['index']}")
+    except DeviceError as error:
+        complain(error)
+    try:
+        lines += [f"midi:{port}" for _, ports in midi_systems() for port in ports]
+    except DeviceError as error:
+        complain(error)
+    print(*lines or ["No sound or MIDI inputs were found."], sep="\n")
+
+
+def run(
+    source: Annotated[
+        str,
+        typer.Option("--source", metavar="SOURCE", help="mic[:NAME], midi[:PORT], - (raw PCM) or a file."),
+    ],
+    preset: Preset = None,
+    mqtt: Broker = None,
+    stream: StreamName = None,
+    jsonl: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also append events here; - is standard output.")
+    ] = None,
+    config: Config = None,
+    assignments: Assignments = None,
+) -> None:
+    """Listen live and publish events over MQTT, until the input ends or Ctrl-C."""
+    options = {"mqtt.url": mqtt, "stream": stream, "output.jsonl": jsonl}
+    settings = settings_from(preset, config, assignments, options)
+    from echoic.cli.running import listen, run_until_stopped
+
+    run_until_stopped(listen(source, settings))

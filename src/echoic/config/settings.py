@@ -1,0 +1,98 @@
+"""All the settings of one stream."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from echoic.config.birdsong import BirdsongSettings
+from echoic.config.hmm import HMMSettings
+from echoic.config.outputs import MetricsSettings, MqttSettings, OutputSettings
+from echoic.config.section import Section
+from echoic.config.segmenters import MidiSettings, MusicSettings, ToneSettings
+
+LOWEST_RATE, HIGHEST_RATE = 8_000, 384_000
+MOST_CHANNELS = 256
+MOST_LABELS = 20_000
+
+
+class InputSettings(Section):
+    channel: int | None = Field(default=None, ge=1, le=MOST_CHANNELS)
+    """The audio channel to listen to, from 1. Unset, a device gives its first and a file or pipe its mix."""
+    rate: int | None = Field(default=None, ge=LOWEST_RATE, le=HIGHEST_RATE)
+    """Samples per second. Raw PCM needs it; a device otherwise runs at its own rate."""
+    channels: int = Field(default=1, ge=1, le=MOST_CHANNELS)
+    """How many channels raw PCM interleaves."""
+    format: Literal["s16le", "s32le", "f32le"] = "s16le"
+    """The sample format of raw PCM."""
+
+
+class SequenceSettings(Section):
+    bout_gap: float = Field(default=1.0, ge=0)
+    """A pause longer than this many seconds ends the context and keeps the memory. 0 turns this off."""
+    trial_silence: float = Field(default=0.0, ge=0)
+    """A silence longer than this many seconds starts a new trial, with fresh models. 0 turns this off."""
+    trial_intervals: float = Field(default=10.0, ge=0)
+    """That silence must also be longer than this many of the recent intervals between onsets."""
+
+
+class PPMSettings(Section):
+    alphabet_size: int = Field(default=20, ge=1, le=MOST_LABELS)
+    """How many labels to expect. The alphabet grows when more appear."""
+    order_bound: int = Field(default=4, ge=0)
+    """The longest context."""
+    buffer_length_time: float = Field(default=0.0, ge=0)
+    """Seconds that an n-gram can stay in the buffer."""
+    buffer_length_items: int = Field(default=0, ge=0)
+    """Symbols that the buffer holds."""
+    buffer_weight: float = Field(default=1.0, ge=0)
+    """An n-gram's weight while in the buffer."""
+    only_learn_from_buffer: bool = False
+    """Learn only n-grams that fit in the buffer."""
+    only_predict_from_buffer: bool = False
+    """Use only contexts that fit in the buffer."""
+    stm_weight: float = Field(default=1.0, ge=0)
+    """The weight at the start of the short-term phase."""
+    stm_duration: float = Field(default=0.0, ge=0)
+    """Seconds that the short-term phase lasts."""
+    ltm_weight: float = Field(default=1.0, ge=0)
+    """The weight at the start of the long-term phase."""
+    ltm_half_life: float = Field(default=10.0, gt=0)
+    """The half-life of long-term memory in seconds."""
+    ltm_asymptote: float = Field(default=0.0, ge=0)
+    """The weight that long-term memory decays towards."""
+    noise: float = Field(default=0.0, ge=0)
+    """The standard deviation of retrieval noise."""
+    max_contexts: int = Field(default=100_000, ge=100)
+    """Past this many contexts the lightest are evicted and counted."""
+
+
+class ChangeSettings(Section):
+    arl0: float = Field(default=10_000, ge=100)
+    """The mean number of independent values between false alarms."""
+    startup: int = Field(default=20, ge=20)
+    """How many values the test needs before it can signal."""
+    window: int = Field(default=500, ge=40)
+    """How many of the latest values the test looks at."""
+
+
+class Settings(Section):
+    version: Literal[1] = 1
+    """The version of the settings format."""
+    preset: Literal["tones", "music", "midi", "birdsong"]
+    """Chooses the segmenter for audio and the defaults of everything else."""
+    stream: str = Field(default="main", min_length=1, max_length=64)
+    """The stream's name, in every event and topic."""
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    """Seeds the retrieval noise."""
+    input: InputSettings = Field(default_factory=InputSettings)
+    tones: ToneSettings = Field(default_factory=ToneSettings)
+    music: MusicSettings = Field(default_factory=MusicSettings)
+    midi: MidiSettings = Field(default_factory=MidiSettings)
+    birdsong: BirdsongSettings = Field(default_factory=BirdsongSettings)
+    sequence: SequenceSettings = Field(default_factory=SequenceSettings)
+    hmm: HMMSettings = Field(default_factory=HMMSettings)
+    ppm: PPMSettings = Field(default_factory=PPMSettings)
+    change: ChangeSettings = Field(default_factory=ChangeSettings)
+    mqtt: MqttSettings = Field(default_factory=MqttSettings)
+    metrics: MetricsSettings = Field(default_factory=MetricsSettings)
+    output: OutputSettings = Field(default_factory=OutputSettings)

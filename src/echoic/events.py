@@ -1,0 +1,122 @@
+"""The immutable events and their JSON form. Units are seconds, hertz and bits."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+Index = Annotated[int, Meta(ge=0, description="The sound's number, from 0, with no holes.")]
+Time = Annotated[float, Meta(description="Stream time: seconds since the input began.")]
+
+
+class Event(Struct, frozen=True, kw_only=True, tag_field="type", tag=str.lower):
+    """What every event carries."""
+
+    schema: Literal[1] = 1
+    stream: str
+    source: Annotated[str, Meta(description="The file or device.")]
+    run: Annotated[str, Meta(description="Identifies one start of the program.")]
+    seq: Annotated[int, Meta(ge=0, description="Counts a stream's events in a run, with no holes.")]
+    decided: Annotated[float, Meta(description="Stream time of the last sample that the event depends on.")]
+    utc: Annotated[datetime, Meta(tz=True, description="`decided` in UTC. Live only.")] | UnsetType = UNSET
+
+    @property
+    def type(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class Onset(Event, frozen=True, kw_only=True):
+    """A sound begins. Exactly one `surprise` with the same index follows."""
+
+    index: Index
+    onset: Time
+
+
+class PPMResult(Struct, frozen=True):
+    """How well the sequence model had predicted the label."""
+
+    information_content: float
+    information_content_noise_free: float
+    entropy: float
+    model_order: int
+
+
+class HMMResult(Struct, frozen=True):
+    """The most probable hidden state, and how well the filter had predicted the sound's features."""
+
+    state: int
+    probability: float
+    surprise: float
+    sequence_surprise: float
+    acoustic_surprise: float
+
+
+class Surprise(Event, frozen=True, kw_only=True):
+    """A tone, note or syllable, as soon as its label is final. A rejected sound has the label `-`."""
+
+    index: Index
+    onset: Time
+    offset: Annotated[float | None, Meta(description="Null if still sounding, or not known.")]
+    label: str
+    features: dict[str, float]
+    ppm: Annotated[PPMResult | None, Meta(description="Null for a rejected sound.")]
+    hmm: Annotated[HMMResult | None, Meta(description="Null for a rejected sound or a table's row.")]
+
+
+class Change(Event, frozen=True, kw_only=True):
+    """A regime change, detected at sound `index`, that began with sound `change_index`."""
+
+    index: Index
+    onset: Time
+    change_index: Index
+    change_onset: Time
+    change_source: Annotated[str, Meta(description="The file or device that `change_onset` refers to.")]
+    signal: str
+    direction: Literal["up", "down"]
+    statistic: float
+    threshold: float
+    before: Annotated[float, Meta(description="The signal's mean before the change.")]
+    after: Annotated[float, Meta(description="The signal's mean since the change.")]
+
+
+BoutCause = Literal["pause", "trial", "gap", "end"]
+GapCause = Literal["overflow", "backlog", "device", "invalid"]
+
+
+class Bout(Event, frozen=True, kw_only=True):
+    """A run of sounds has ended."""
+
+    onset: Time
+    offset: Time
+    first_index: Index
+    last_index: Index
+    sounds: Annotated[int, Meta(description="How many sounds it had, not counting rejected ones.")]
+    cause: BoutCause
+
+
+class Gap(Event, frozen=True, kw_only=True):
+    """Input was lost from `onset` to `offset`."""
+
+    onset: Time
+    offset: Time
+    cause: GapCause
+
+
+AnyEvent = Onset | Surprise | Change | Bout | Gap
+
+_encoder = msgspec.json.Encoder()
+to_json = _encoder.encode
+to_json_lines = _encoder.encode_lines
+
+
+def from_json(text: bytes | str) -> AnyEvent:
+    """The event in one MQTT payload or one line of JSON Lines."""
+    event: AnyEvent = msgspec.json.decode(text, type=AnyEvent)
+    return event
+
+
+def json_schema() -> dict[str, Any]:
+    """A JSON Schema that every event satisfies."""
+    dialect = "https://json-schema.org/draft/2020-12/schema"
+    return {"$schema": dialect, "title": "echoic event", **msgspec.json.schema(AnyEvent)}

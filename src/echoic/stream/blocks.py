@@ -1,0 +1,57 @@
+"""What sources yield and the pipeline takes. Times are seconds of stream time."""
+
+from typing import Literal, NamedTuple
+
+from echoic.compiled import Samples
+from echoic.events import GapCause
+
+TICK = 0.005
+"""How often a live source without samples tells the time."""
+
+
+class Origin(NamedTuple):
+    """What the pipeline must know about a source before its first block."""
+
+    name: str
+    kind: Literal["audio", "midi", "table"] = "audio"
+    rate: int = 0
+    """Samples per second, for audio."""
+
+
+class Midi(NamedTuple):
+    """A MIDI channel message."""
+
+    time: float
+    status: int
+    key: int
+    """The note or controller."""
+    value: int
+
+
+class Row(NamedTuple):
+    """A sound that someone else has already found and named."""
+
+    onset: float
+    offset: float | None
+    label: str
+
+    @property
+    def end(self) -> float:
+        return self.onset if self.offset is None else self.offset
+
+
+class Tick(NamedTuple):
+    """Time has passed with no message or row."""
+
+    time: float
+
+
+class Lost(NamedTuple):
+    """Input is missing."""
+
+    seconds: float
+    cause: GapCause
+
+
+Block = Samples | Midi | Row | Tick | Lost
+"""Audio is one channel, as a one-dimensional array with full scale 1."""

@@ -1,0 +1,63 @@
+"""Decides when a pause ends a bout or a trial."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+from statistics import median
+
+from echoic.config.settings import SequenceSettings
+
+RECENT_INTERVALS = 9
+
+
+@dataclass(slots=True)
+class Extent:
+    onset: float
+    offset: float
+    first_index: int
+    last_index: int
+    sounds: int = 0
+
+
+class Bouts:
+    """Rejected sounds neither start nor prolong a bout."""
+
+    def __init__(self, settings: SequenceSettings) -> None:
+        self._settings = settings
+        self._intervals: deque[float] = deque(maxlen=RECENT_INTERVALS)
+        self._last_onset: float | None = None
+        self._sounding = False
+        self._current: Extent | None = None
+        self.bout_ends = self.trial_ends = math.inf
+        """When the silence will have been long enough, if nothing else is heard."""
+
+    def add(self, index: int, onset: float, offset: float | None) -> None:
+        if self._last_onset is not None:
+            self._intervals.append(onset - self._last_onset)
+        self._last_onset = onset
+        self._current = self._current or Extent(onset, onset, index, index)
+        self._current.last_index = index
+        self._current.sounds += 1
+        self._current.offset = max(self._current.offset, onset)
+        self._sounding, self.bout_ends, self.trial_ends = True, math.inf, math.inf
+        if offset is not None:
+            self.fall_silent(offset)
+
+    def fall_silent(self, time: float) -> None:
+        if not self._sounding or self._current is None:
+            return
+        settings, self._sounding = self._settings, False
+        self._current.offset = time = max(time, self._current.offset)
+        if settings.bout_gap:
+            self.bout_ends = time + settings.bout_gap
+        if settings.trial_silence and (self._intervals or not settings.trial_intervals):
+            typical = median(self._intervals or [0.0])
+            self.trial_ends = time + max(settings.trial_silence, settings.trial_intervals * typical)
+
+    def end_bout(self) -> Extent | None:
+        extent, self._current, self.bout_ends = self._current, None, math.inf
+        return extent
+
+    def end_trial(self) -> None:
+        self._intervals.clear()
+        self._last_onset, self.trial_ends = None, math.inf

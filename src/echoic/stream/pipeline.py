@@ -1,0 +1,147 @@
+"""The one synchronous, causal core: blocks in, events out. Live runs, replays and analyses all drive it."""
+
+import uuid
+from dataclasses import asdict
+from typing import Any, TypeVar
+
+from echoic.config.settings import Settings
+from echoic.events import Bout, BoutCause, Change, Event, Gap, Onset, Surprise
+from echoic.stream.blocks import Block, Lost, Origin
+from echoic.stream.bouts import Bouts
+from echoic.stream.changes import ChangeWatch
+from echoic.stream.clock import StreamClock
+from echoic.stream.expectation import Expectation
+from echoic.stream.fronts import AudioFront, Hole, make_front
+from echoic.stream.segment.sounds import NOISE, Report, Sound, Start, Stop
+from echoic.stream.segment.tones import TonePool
+
+Kind = TypeVar("Kind", bound=Event)
+
+
+class Pipeline:
+    """Its events do not depend on how the input is cut into blocks, nor on how fast they come.
+
+    With a `clock`, events also carry `utc`.
+    """
+
+    def __init__(self, settings: Settings, origin: Origin, *, clock: StreamClock | None = None) -> None:
+        self.settings, self._clock = settings, clock
+        self.run = uuid.uuid4().hex
+        self.expectation = Expectation(settings)
+        self._changes = ChangeWatch(settings.change)
+        self._pool = TonePool(settings.tones)
+        self._events: list[Event] = []
+        self._seq = self._index = 0
+        self._epoch = 0.0
+        """The models' time at the start of this source."""
+        self._attach(origin)
+
+    def push(self, block: Block) -> list[Event]:
+        """The events that this block decides."""
+        reports = self.front.lose(block) if type(block) is Lost else self.front.push(block)
+        for report in reports:
+            self._take(report)
+        self._wait_until(self.front.horizon)
+        return self._drain()
+
+    def finish(self) -> list[Event]:
+        """The events that the end of the input decides."""
+        for report in self.front.interrupt(0.0):
+            self._take(report)
+        self._end_bout(self.front.now, "end")
+        return self._drain()
+
+    def switch(self, origin: Origin, *, remember: bool) -> None:
+        """Go on to another source, after `finish`. With `remember`, the boundary is one bout gap."""
+        if remember:
+            self._epoch += self.front.now + self.settings.sequence.bout_gap
+        else:
+            self._forget()
+            self._pool, self._index, self._epoch = TonePool(self.settings.tones), 0, 0.0
+        self._attach(origin)
+
+    def _attach(self, origin: Origin) -> None:
+        self.front = make_front(self.settings, origin, self._pool)
+        self.origin = origin
+        self._bouts = Bouts(self.settings.sequence)
+        self._undecided = False
+        """Whether a sound has begun that may yet be rejected."""
+        self._decided = 0.0
+        pooled = self.settings.preset == "tones" and isinstance(self.front, AudioFront)
+        labels = frozenset(map(str, range(len(self.settings.tones.frequencies) if pooled else 0)))
+        self.expectation.attend(self.front.spread, labels)
+
+    def _take(self, report: Report | Hole) -> None:
+        self._wait_until(report.onset if isinstance(report, Hole) else report.decided)
+        self._decided = report.decided
+        if isinstance(report, Start):
+            self._undecided = True
+            self._emit(Onset, report.decided, index=self._index, onset=report.onset)
+        elif isinstance(report, Sound):
+            self._undecided = False
+            self._hear(report)
+        elif isinstance(report, Stop):
+            self._bouts.fall_silent(report.offset)
+        else:
+            self._end_bout(report.decided, "gap")
+            self._emit(Gap, report.decided, onset=report.onset, offset=report.decided, cause=report.cause)
+
+    def _hear(self, sound: Sound) -> None:
+        index, self._index = self._index, self._index + 1
+        label, ppm, hmm = self.expectation.hear(sound, self._epoch + sound.onset)
+        event = self._emit(
+            Surprise,
+            sound.decided,
+            index=index,
+            onset=sound.onset,
+            offset=sound.offset,
+            label=label,
+            features=sound.features,
+            ppm=ppm,
+            hmm=hmm,
+        )
+        if label == NOISE:
+            self._bouts.fall_silent(sound.onset)
+            return
+        self._bouts.add(index, sound.onset, sound.offset)
+        if change := self._changes.update(event):
+            self._emit(Change, sound.decided, index=index, onset=sound.onset, **change)
+
+    def _wait_until(self, time: float) -> None:
+        bouts = self._bouts
+        if self._undecided:
+            return
+        if bouts.bout_ends < time and bouts.bout_ends < bouts.trial_ends:
+            self._end_bout(max(bouts.bout_ends, self._decided), "pause")
+        if bouts.trial_ends < time:
+            self._end_bout(max(bouts.trial_ends, self._decided), "trial")
+            bouts.end_trial()
+            self._forget()
+
+    def _end_bout(self, decided: float, cause: BoutCause) -> None:
+        if extent := self._bouts.end_bout():
+            self.expectation.end_context()
+            self._emit(Bout, decided, cause=cause, **asdict(extent))
+
+    def _forget(self) -> None:
+        self.expectation.forget()
+        self._changes.reset()
+
+    def _emit(self, kind: type[Kind], decided: float, **fields: Any) -> Kind:
+        if self._clock is not None:
+            fields["utc"] = self._clock.utc(decided)
+        event = kind(
+            stream=self.settings.stream,
+            source=self.origin.name,
+            run=self.run,
+            seq=self._seq,
+            decided=decided,
+            **fields,
+        )
+        self._seq += 1
+        self._events.append(event)
+        return event
+
+    def _drain(self) -> list[Event]:
+        events, self._events = self._events, []
+        return events

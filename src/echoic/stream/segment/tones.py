@@ -1,0 +1,196 @@
+"""Cuts a stream of steady tones, which may follow each other with no gap.
+
+A tone can begin where aubio hears an attack, or where the last tone stops repeating itself.
+It is reported as soon as a window that lies inside it has a clear pitch.
+"""
+
+import math
+from collections import deque
+from itertools import islice
+
+import aubio
+import numpy as np
+
+from echoic.compiled import Samples
+from echoic.config.segmenters import ToneSettings
+from echoic.stream.segment.hops import HopSegmenter, level_db, power_of_two
+from echoic.stream.segment.pitch import hertz, semitones
+from echoic.stream.segment.sinusoid import refine_frequency, samples_since_break
+from echoic.stream.segment.sounds import NOISE, Sound, Start, Stop
+
+HOP = 0.00133
+SHORTEST_WINDOW = 0.0107
+"""Holds two periods of 190 Hz. Windows twice and four times as long are tried for lower tones."""
+RAMP = 0.003
+SHORTEST_TONE = 0.015
+REPEAT_LAG = 0.004
+HOPS_PER_CHECK = 4
+CLEAR_PITCH = 0.8
+RIPPLES_BELOW_HZ = 150.0
+FOOT, DIP = 0.01, 0.25
+"""A rise starts at `FOOT` of its energy, and is one only if it came from under `DIP`."""
+LEVEL_RANGE_DB = 20.0
+"""A sound this far under the last tone is background, unless it stands out from what came just before."""
+STANDS_OUT = 10.0
+MOST_NEW_TONES = 2000
+
+
+class TonePool:
+    """Names frequencies. One that matches none so far gets a label of its own."""
+
+    def __init__(self, settings: ToneSettings) -> None:
+        self._tolerance = settings.tolerance_cents / 100
+        self._pitches = np.array([semitones(frequency) for frequency in settings.frequencies])
+        self._labels = [str(place) for place in range(len(self._pitches))]
+        self._limit = len(self._labels) + MOST_NEW_TONES
+
+    def label(self, pitch: float) -> str:
+        distances = np.abs(self._pitches - pitch)
+        if len(distances) and distances[nearest := int(distances.argmin())] <= self._tolerance:
+            return self._labels[nearest]
+        if len(self._labels) == self._limit:
+            return NOISE
+        self._pitches = np.append(self._pitches, pitch)
+        self._labels.append(f"{hertz(pitch):.0f}Hz")
+        return self._labels[-1]
+
+
+class ToneSegmenter(HopSegmenter):
+    spread = np.array([0.1])
+
+    def __init__(self, settings: ToneSettings, rate: int, pool: TonePool) -> None:
+        shortest = power_of_two(SHORTEST_WINDOW * rate * 1.2)
+        super().__init__(rate, power_of_two(HOP * rate), 5 * shortest)
+        self._settings, self._pool = settings, pool
+        self._pitch = {
+            size: aubio.pitch("yinfast", size, size, rate) for size in (shortest, 2 * shortest, 4 * shortest)
+        }
+        for detector in self._pitch.values():
+            detector.set_silence(settings.silence_db)
+        self._shortest, self._patience = shortest, 5 * shortest
+        self._reference_db = -30.0
+        self._label = NOISE
+        self._lag = 0.0
+        """Whole periods of the tone that is sounding, in samples; 0 in silence."""
+        self._candidate: float | None = None
+        self._break_off()
+
+    def _break_off(self) -> None:
+        if self._lag:
+            self._stop(self._now if self._candidate is None else self._candidate)
+        self._candidate, self._first_candidate, self._due = None, 0.0, 0.0
+        self._last_onset = -math.inf
+        self._energies: deque[float] = deque(maxlen=2 * self._patience // self._hop)
+        self._attacks = aubio.onset("energy", 4 * self._hop, self._hop, self._rate)
+        self._attacks.set_threshold(0.8)
+        self._attacks.set_silence(self._settings.silence_db)
+        self._attacks.set_minioi_ms(1000 * SHORTEST_TONE)
+        for _ in range(32):  # aubio misses a tone that begins with the stream.
+            self._attacks(np.zeros(self._hop, np.float32))
+
+    def _step(self, hop: Samples) -> None:
+        attack = self._attacks(hop)[0]
+        self._energies.appendleft(self._attacks.get_descriptor())
+        if self._lag and self._candidate is None:
+            if self._now >= self._due:
+                self._check_repetition()
+        elif attack and (rise := self._rise()) is not None:
+            self._propose(rise, RAMP)
+        if self._candidate is not None and self._now >= self._due:
+            self._measure(self._candidate)
+
+    def _check_repetition(self) -> None:
+        span = HOPS_PER_CHECK * self._hop
+        self._due = self._now + span
+        if since := samples_since_break(self._latest(span + int(self._lag) + 1), self._lag):
+            # The wait is longer than after an attack, as this may be only the start of a falling ramp.
+            self._propose(self._now - since, 3 * RAMP)
+
+    def _propose(self, onset: float, wait: float) -> None:
+        if self._candidate is None or onset - self._first_candidate > self._patience:
+            self._first_candidate = onset
+        self._candidate, self._due = onset, onset + wait * self._rate + self._shortest
+
+    def _rise(self) -> float | None:
+        """The sample at which the energy began its latest climb, if it has climbed since the last onset."""
+        reach = min(self._patience, self._now - self._last_onset - SHORTEST_TONE * self._rate) // self._hop
+        energies = list(islice(self._energies, max(0, int(reach))))
+        peak, back = 0.0, 0
+        for back, energy in enumerate(energies):  # noqa: B007
+            peak = max(peak, energy)
+            if energy < DIP * peak:
+                break
+        else:
+            return None
+        while back + 1 < len(energies) and FOOT * peak < energies[back] > energies[back + 1]:
+            if energies[back] < 6 * FOOT * peak and energies[back + 1] > 0.75 * energies[back]:
+                break  # Level again: this is the background.
+            back += 1
+        before, lowest, after = (
+            math.sqrt(self._energies[min(place, len(self._energies) - 1)])
+            for place in (back + 1, back, back - 1)
+        )
+        if before > 2 * lowest or lowest > math.sqrt(FOOT * peak):  # The bottom of a dip, as a parabola.
+            shift = (before - after) / (2 * (before + after - 2 * lowest) + 1e-30)
+        else:
+            shift = (math.sqrt(FOOT * peak) - lowest) / (after - lowest)
+        centre = self._now - 2 * self._hop
+        return max(0.0, centre - (back - min(max(shift, -0.5), 1.0)) * self._hop)
+
+    def _measure(self, candidate: float) -> None:
+        rise = self._rise()
+        onset = candidate if rise is None else rise
+        frequency, level = self._clear_pitch(self._now - onset)
+        if not frequency and self._first_candidate < onset:
+            # The energy of a very low tone ripples, so that each of its periods looks like an attack.
+            low, _ = self._clear_pitch(self._now - self._first_candidate)
+            if 0 < low < RIPPLES_BELOW_HZ:
+                frequency, onset = low, self._first_candidate
+        audible = level > self._reference_db - LEVEL_RANGE_DB
+        if frequency and (audible or self._stands_out(onset)):
+            label = self._pool.label(semitones(frequency))
+            if label != self._label or rise is not None or not self._lag:
+                self._report(onset, label, {"frequency_hz": frequency, "level_db": level})
+            period = self._rate / frequency
+            self._lag = period * math.ceil(REPEAT_LAG * self._rate / period)
+            self._label, self._reference_db, self._candidate = label, level, None
+            self._due = self._now + HOPS_PER_CHECK * self._hop
+        elif self._now - candidate < self._patience:
+            self._due = self._now + 2 * self._hop
+        else:
+            if self._lag:
+                self._stop(candidate)
+            if level > self._reference_db - LEVEL_RANGE_DB / 2 and self._stands_out(onset):
+                self._report(onset, NOISE, {"level_db": level})
+            self._candidate = None
+
+    def _clear_pitch(self, inside: float) -> tuple[float, float]:
+        """The frequency, or 0, and the level of the latest samples, of which `inside` belong to the sound."""
+        level = level_db(self._latest(self._shortest))
+        for size, detector in self._pitch.items():
+            if size > inside - RAMP * self._rate or level < self._settings.silence_db:
+                break
+            window = self._latest(size)
+            rough = float(detector(window)[0]) / self._rate
+            if detector.get_confidence() > CLEAR_PITCH and 2.2 / size < rough < 0.5:
+                # YIN is coarse, or finds a subharmonic, when a period is only a few samples.
+                if rough > 1 / 64 and (peak := np.abs(np.fft.rfft(window)).argmax() / size) > 1 / 16:
+                    rough = float(peak)
+                return refine_frequency(window, rough) * self._rate, level
+        return 0.0, level
+
+    def _stands_out(self, onset: float) -> bool:
+        energies = list(self._energies)
+        since = int(self._now - onset) // self._hop
+        background = max(energies[since + 2 : since + 18], default=math.inf)
+        return max(energies[:since], default=0.0) > STANDS_OUT * background
+
+    def _report(self, onset: float, label: str, features: dict[str, float]) -> None:
+        self._last_onset = onset
+        time, now = onset / self._rate, self._now / self._rate
+        vector = None if label == NOISE else np.array([semitones(features["frequency_hz"])])
+        self._reports += Start(time, now), Sound(time, None, now, label, features, vector)
+
+    def _stop(self, offset: float) -> None:
+        self._lag = 0.0
+        self._reports.append(Stop(offset / self._rate, self._now / self._rate))

@@ -1,0 +1,68 @@
+"""Recordings in any format that libsndfile reads, a block at a time."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import soundfile
+
+from echoic.compiled import Samples
+from echoic.errors import InputError
+from echoic.stream.blocks import Origin
+from echoic.stream.sources.base import Source, check_channel, one_channel
+
+BLOCK_FRAMES = 1 << 15
+AUDIO_SUFFIXES = frozenset(
+    {
+        ".wav",
+        ".flac",
+        ".aif",
+        ".aiff",
+        ".aifc",
+        ".ogg",
+        ".oga",
+        ".opus",
+        ".mp3",
+        ".w64",
+        ".rf64",
+        ".caf",
+        ".au",
+    }
+)
+
+
+class AudioFile(Source):
+    def __init__(self, path: Path, channel: int | None = None) -> None:
+        try:
+            self._file = soundfile.SoundFile(path)
+        except (soundfile.LibsndfileError, TypeError) as error:  # TypeError: a headerless `.raw` file.
+            reason = "it is empty" if not path.stat().st_size else getattr(error, "error_string", "no header")
+            raise InputError(
+                f"cannot read {path} as audio ({reason.rstrip('.')}): "
+                "give a recording such as WAV or FLAC, a .mid file or a .csv table"
+            ) from None
+        super().__init__(Origin(str(path), "audio", self._file.samplerate))
+        check_channel(str(path), channel, self._file.channels)
+        self._channel = channel
+
+    def blocks(self) -> Iterator[Samples]:
+        frames_read = 0
+        try:
+            with self._file as file:
+                while len(frames := file.read(BLOCK_FRAMES, "float32", always_2d=True)):
+                    frames_read += len(frames)
+                    yield one_channel(frames, self._channel)
+        except soundfile.LibsndfileError:
+            seconds = frames_read / self.origin.rate
+            raise InputError(f"{self.origin.name} is cut off or damaged after {seconds:.1f} s") from None
+
+
+class AudioArray(Source):
+    """One channel that is already in memory."""
+
+    def __init__(self, samples: Samples, rate: int, name: str = "array") -> None:
+        super().__init__(Origin(name, "audio", rate))
+        self._samples = samples
+
+    def blocks(self) -> Iterator[Samples]:
+        for start in range(0, len(self._samples), BLOCK_FRAMES):
+            yield self._samples[start : start + BLOCK_FRAMES]

@@ -1,0 +1,38 @@
+"""Plays a file at its own speed, as if it were live."""
+
+import time
+from collections.abc import Iterator
+
+from echoic.stream.blocks import TICK, Block, Midi, Row, Tick
+from echoic.stream.sources.base import Source
+
+BLOCK_SECONDS = 0.005
+
+
+class Replay(Source):
+    def __init__(self, recording: Source) -> None:
+        super().__init__(recording.origin)
+        self._recording = recording
+
+    def blocks(self) -> Iterator[Block]:
+        self.clock.start(0.0, time.perf_counter())
+        for due, block in self._timed_blocks():
+            if self._closed.wait(max(0.0, self.clock.moment(due) - time.perf_counter())):
+                return
+            yield block
+
+    def _timed_blocks(self) -> Iterator[tuple[float, Block]]:
+        rate, samples, now = self.origin.rate, 0, 0.0
+        size = round(BLOCK_SECONDS * rate)
+        for block in self._recording.blocks():
+            if isinstance(block, Midi | Row):
+                start, due = (block.time, block.time) if isinstance(block, Midi) else (block.onset, block.end)
+                while (now := now + TICK) < start:
+                    yield now, Tick(now)
+                now = start
+                yield due, block
+            elif not isinstance(block, tuple):
+                for first in range(0, len(block), size):
+                    piece = block[first : first + size]
+                    samples += len(piece)
+                    yield samples / rate, piece

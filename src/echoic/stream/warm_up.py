@@ -1,0 +1,32 @@
+"""Loads or compiles every kernel that a stream will need, so that none does while it listens."""
+
+import numpy as np
+
+from echoic.config.settings import Settings
+from echoic.stream.blocks import Block, Lost, Midi, Origin, Row
+from echoic.stream.pipeline import Pipeline
+from echoic.stream.segment.midi import NOTE_ON
+
+
+def warm_up(settings: Settings, origin: Origin) -> None:
+    """Run a throwaway pipeline over a few made-up sounds."""
+    pipeline = Pipeline(settings, origin)
+    for block in _rehearsal(settings, origin):
+        pipeline.push(block)
+    pipeline.finish()
+    pipeline.expectation.ppm.grow(pipeline.expectation.ppm.alphabet_size + 1)
+    pipeline.switch(origin, remember=False)
+
+
+def _rehearsal(settings: Settings, origin: Origin) -> list[Block]:
+    if origin.kind == "table":
+        return [Row(step / 10, step / 10 + 0.05, str(step)) for step in range(4)]
+    if origin.kind == "midi":
+        return [Midi(step, NOTE_ON, 60 + step, 64) for step in range(4)]
+    times = np.arange(origin.rate // 2) / origin.rate
+    floor = np.random.default_rng(0).normal(0, 1e-4, len(times))
+    pitch = 1.5 * settings.birdsong.low_hz if settings.preset == "birdsong" else 440.0
+    sounds = [
+        0.3 * np.sin(2 * np.pi * pitch * ratio * times) * (abs(times - 0.3) < 0.08) for ratio in (1, 1.2)
+    ]
+    return [*((floor + sound).astype(np.float32) for sound in sounds), Lost(0.1, "overflow")]
