@@ -1,0 +1,40 @@
+"""What the benchmarks share. Run each from the checkout as `python -m scripts.benchmarks.NAME`."""
+
+import json
+import runpy
+import statistics
+import subprocess
+import time
+
+from tests.rig import ECHOIC
+from tests.shared_data import SHARED
+
+SONG = SHARED / "data/song"
+FINCHES = ("gy6or6", "bl26lb16", "bird0")
+
+
+def median_seconds(work, repeats=5):
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds)
+
+
+def command(*arguments, output=subprocess.DEVNULL):
+    subprocess.run([*ECHOIC, *map(str, arguments)], check=True, stdout=output)
+
+
+def score(scratch, folder, *arguments, map_on=None):
+    """The figures of ../shared/score.py for `echoic analyse` with these arguments."""
+    with (scratch / "events.jsonl").open("w") as events:
+        command("analyse", *arguments, "--preset", "birdsong", output=events)
+    return runpy.run_path(str(SHARED / "score.py"))["score"](scratch / "events.jsonl", folder, map_on)
+
+
+def show(name, **figures):
+    rounded = {
+        key: float(f"{value:.4g}") if isinstance(value, float) else value for key, value in figures.items()
+    }
+    print(f"{name}: {json.dumps(rounded)}", flush=True)

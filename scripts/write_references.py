@@ -1,0 +1,61 @@
+"""Rewrites the parts of docs/ that are generated from the code. A test checks that they are current."""
+
+import json
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from echoic.config.load import load_settings
+from echoic.config.presets import PRESETS
+from echoic.events import json_schema
+
+DOCS = Path(__file__).parents[1] / "docs"
+MARK = "<!-- Generated from here on, by scripts/write_references.py. -->\n"
+
+
+def default(values):
+    """One value, or each preset's if they differ."""
+    presets = {}
+    for preset, value in values.items():
+        text = json.dumps(value)
+        presets.setdefault(
+            "unset" if value is None else f"`{text}`" if len(text) < 60 else "see right", []
+        ).append(preset)
+    if len(presets) == 1:
+        return next(iter(presets))
+    return "; ".join(f"{text} ({', '.join(names)})" for text, names in presets.items())
+
+
+def settings_tables(sections, name=""):
+    first = next(iter(sections.values()))
+    dumps = {preset: section.model_dump(mode="json") for preset, section in sections.items()}
+    rows, below = [], ""
+    for key, field in type(first).model_fields.items():
+        if isinstance(getattr(first, key), BaseModel):
+            below += settings_tables(
+                {p: getattr(s, key) for p, s in sections.items()}, f"{name}.{key}".lstrip(".")
+            )
+        else:
+            value = (
+                "required" if field.is_required() else default({p: dump[key] for p, dump in dumps.items()})
+            )
+            rows.append(f"| `{key}` | {value} | {' '.join(field.description.split())} |\n")
+    heading = f"[{name}]" if name else "Top level"
+    return f"\n## {heading}\n\n| Key | Default | Meaning |\n|---|---|---|\n{''.join(rows)}{below}"
+
+
+def pages():
+    def after_mark(name, text):
+        return (DOCS / name).read_text().partition(MARK)[0] + MARK + text
+
+    return {
+        "events.schema.json": json.dumps(json_schema(), indent=2) + "\n",
+        "settings.md": after_mark(
+            "settings.md", settings_tables({name: load_settings(name) for name in PRESETS})
+        ),
+    }
+
+
+if __name__ == "__main__":
+    for page, text in pages().items():
+        (DOCS / page).write_text(text)

@@ -1,0 +1,25 @@
+import re
+
+import echoic
+from scripts.write_references import DOCS, pages
+
+
+def test_generated_pages_are_current():
+    for page, text in pages().items():
+        assert (DOCS / page).read_text() == text, "run `python -m scripts.write_references`"
+
+
+def test_links_lead_somewhere():
+    for page in [DOCS.parent / "README.md", *DOCS.rglob("*.md")]:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_example_settings_load(tmp_path):
+    examples = [
+        text for page in DOCS.rglob("*.md") for text in re.findall(r"(?s)```toml\n(.*?)```", page.read_text())
+    ]
+    assert examples
+    for text in examples:
+        (tmp_path / "example.toml").write_text(text)
+        echoic.load_settings(None if "preset =" in text else "birdsong", tmp_path / "example.toml")
