@@ -120,12 +120,16 @@ def _transitions(memory: Memory, birth_weight: float) -> Floats:
 def _log_densities(memory: Memory, shapes: Shapes, novelty: float, vector: Floats) -> Floats:
     size = len(vector)
     densities = np.zeros(len(memory.belief))
+    widths = 0.0
     for state in range(len(memory.weights)):
         if memory.weights[state] > 0.0:
             squared = squared_distance(shapes.whiteners[state], memory.means[state], vector)
             densities[state] = log_student(squared, shapes.half_log_determinants[state], size, _FREEDOM)
+            widths += memory.usage[state] * shapes.half_log_determinants[state]
+    # A stereotyped singer's types lie closer together, so what counts as new follows the states' widths.
+    typical_width = widths / (memory.usage.sum() + _PRIOR_SOUNDS)
     # An unheard sound may lie anywhere, so its density is flat: that of a typical member of a wide state.
-    densities[-1] = log_student(size + 4.0, size * math.log(novelty), size, _FREEDOM)
+    densities[-1] = log_student(size + 4.0, typical_width + size * math.log(novelty), size, _FREEDOM)
     return densities
 
 

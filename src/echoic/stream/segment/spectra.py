@@ -7,13 +7,18 @@ import numpy as np
 from echoic.compiled import Floats, Samples, kernel
 
 
+def fast_size(least: float) -> int:
+    """The smallest size from `least` up that is a power of two, or three times one."""
+    return min(factor << max(1, math.ceil(math.log2(least / factor))) for factor in (1, 3))
+
+
 class Spectrogram:
     """Power spectra of Hann windows spread evenly over a sound."""
 
-    def __init__(self, window_s: float, rate: int, *, padding: float = 1.0) -> None:
+    def __init__(self, window_s: float, rate: int, *, padding: float = 1.5) -> None:
         length = max(4, round(window_s * rate))
         self.window: Floats = np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2
-        self.size = 2 ** math.ceil(math.log2(padding * length))
+        self.size = fast_size(padding * length)
         self.frequencies_hz: Floats = np.arange(self.size // 2 + 1) * (rate / self.size)
         # The bins of a spectrum then add up to the mean square of the samples.
         self.window *= math.sqrt(2 / (self.size * np.sum(self.window**2)))

@@ -16,10 +16,11 @@ _BANDS = 32
 _SLICES = 8
 _SHAPES = (12, 8, 6, 3, 1)
 """For each cosine across time, how many cosines across frequency are kept."""
+_ORDERS = [(in_time, order) for in_time, count in enumerate(_SHAPES) for order in range(count)][1:]
 _RANGE_DB = 30.0
 _DEFAULT_TOP_HZ = 7200.0  # What 16 kHz audio carries, so that a model serves every rate from there up.
-_SHAPE_SPREAD_DB = 0.4
-_LOG_DURATION_SPREAD = 0.1
+_SHAPE_SPREAD_DB = 0.85  # Of the broadest cosine. Finer ones vary less from one rendition to the next.
+_LOG_DURATION_SPREAD = 0.06
 _SILENCE_POWER = 10 ** (SILENCE_DB / 10)
 
 
@@ -45,9 +46,10 @@ class SyllableDescriber:
         self._bins = first, max(first + 1, int(np.searchsorted(frequencies, band.high_hz, "right")))
         if settings.high_hz is None and band.low_hz < _DEFAULT_TOP_HZ / 2:
             band = Band(band.low_hz, min(band.high_hz, _DEFAULT_TOP_HZ))
-        self._filters = _triangles(band, frequencies)
+        self._filters = _triangles(band, frequencies, rate / len(self._spectrogram.window))
         self._cosines = _cosine_basis()
-        self.spread: Floats = np.array([_LOG_DURATION_SPREAD] + [_SHAPE_SPREAD_DB] * len(self._cosines))
+        shape_spread = [_SHAPE_SPREAD_DB / math.sqrt(math.hypot(*orders)) for orders in _ORDERS]
+        self.spread: Floats = np.array([_LOG_DURATION_SPREAD, *shape_spread])
 
     def describe(self, samples: Samples) -> Description:
         """Measure a sound of any length."""
@@ -68,10 +70,10 @@ class SyllableDescriber:
         return Description(features, vector)
 
 
-def _triangles(band: Band, frequencies_hz: Floats) -> Floats:
+def _triangles(band: Band, frequencies_hz: Floats, resolution_hz: float) -> Floats:
     """Overlapping filters, one a column, evenly spaced in the square root of frequency."""
     edges = np.linspace(math.sqrt(band.low_hz), math.sqrt(band.high_hz), _BANDS + 2) ** 2
-    widths = np.maximum((edges[2:] - edges[:-2]) / 2, frequencies_hz[1])
+    widths = np.maximum((edges[2:] - edges[:-2]) / 2, resolution_hz)
     weights = np.maximum(0.0, 1 - np.abs(frequencies_hz[:, None] - edges[1:-1]) / widths)
     return np.asarray(weights / weights.sum(axis=0))
 
@@ -86,9 +88,8 @@ def _cosine_basis() -> Floats:
     return np.array(
         [
             np.outer(cosine(in_time, _SLICES), cosine(in_frequency, _BANDS)).ravel()
-            for in_time, count in enumerate(_SHAPES)
-            for in_frequency in range(count)
-        ][1:]
+            for in_time, in_frequency in _ORDERS
+        ]
     )
 
 

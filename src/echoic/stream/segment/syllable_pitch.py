@@ -6,7 +6,7 @@ import numpy as np
 
 from echoic.compiled import Floats, Samples, kernel
 from echoic.stream.segment.band import Band
-from echoic.stream.segment.spectra import Spectrogram
+from echoic.stream.segment.spectra import Spectrogram, fast_size
 
 _WINDOWS = 5
 _LOWEST_SHARE_OF_BAND = 0.7  # A harmonic stack may have its fundamental just under the band.
@@ -24,7 +24,7 @@ class PitchMeter:
         self._spectrogram = Spectrogram(_PERIODS_PER_WINDOW / lowest_hz, rate, padding=1.3)
         frequencies = self._spectrogram.frequencies_hz
         self._in_band = (frequencies >= lowest_hz) & (frequencies <= band.high_hz)
-        self._size = 2 ** math.ceil(math.log2(_LAGS_PER_TOP_PERIOD * band.high_hz / frequencies[1]))
+        self._size = fast_size(_LAGS_PER_TOP_PERIOD * band.high_hz / frequencies[1])
         self._lag_rate = self._size * float(frequencies[1])
         window_power = np.abs(np.fft.rfft(self._spectrogram.window, self._spectrogram.size)) ** 2
         taper = np.fft.irfft(window_power, self._size)[: math.ceil(self._lag_rate / lowest_hz) + 2]
