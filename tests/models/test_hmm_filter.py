@@ -108,3 +108,10 @@ def test_a_damaged_state_is_refused(name):
 
 def test_label_names():
     assert [label_name(n) for n in (0, 25, 26, 701, 702)] == ["a", "z", "aa", "zz", "aaa"]
+
+
+def test_two_sounds_taken_for_one_are_split():
+    hmm = pitch_model(novelty=100)
+    labels = [r.label for r in hear(hmm, [60, 60, 60.75] * 60)]
+    assert labels[:3] == ["a", "a", "a"]
+    assert labels[-3:] == ["a", "a", "b"]

@@ -11,6 +11,7 @@ from echoic.compiled import Floats
 from echoic.config.hmm import HMMSettings
 from echoic.errors import InputError, SettingsError
 from echoic.models.hmm_learning import Memory, Shapes, Tuning, reshape, step
+from echoic.models.hmm_splitting import review
 
 UNHEARD = "?"
 """The label of a sound that fits no state while learning is off."""
@@ -90,6 +91,8 @@ class OnlineHMM:
         state, probability, prior, log_density = step(
             self._memory, self._shapes, self._tuning, scaled, bool(learn)
         )
+        if learn:
+            review(self._memory, self._shapes, state)
         surprise = self._unit_bits - log_density / math.log(2)
         sequential = math.log2(1 / min(prior, 1.0))
         label = UNHEARD if state < 0 else label_name(state)
@@ -126,7 +129,7 @@ def _checked(state: Mapping[str, NDArray[Any]], name: str, shape: tuple[int, ...
             f"the saved HMM has no {name} of shape {shape}: were its features or max_states different?"
         )
     array = np.asarray(state[name])
-    least = -_LARGEST_SAVED if name in ("means", "scatters") else 0.0
+    least = -_LARGEST_SAVED if name in ("means", "scatters", "recent") else 0.0
     if array.dtype.kind not in "fiu" or not np.all((array >= least) & (array <= _LARGEST_SAVED)):
         raise InputError(f"the saved HMM is damaged: {name} holds impossible values")
     return np.array(array, dtype=np.float64, order="C")

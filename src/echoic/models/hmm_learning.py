@@ -12,6 +12,9 @@ from echoic.compiled import Floats, kernel
 from echoic.models.hmm_chain import condition, count_arrivals, predict
 from echoic.models.hmm_emissions import Moments, log_student, observe, squared_distance, whiten
 
+RECENT = 48
+"""How many of its latest sounds each state keeps."""
+
 _FREEDOM = 30.0  # Fixed, so that tails stay heavy however long a state has been heard.
 _PRIOR_SOUNDS = 60.0  # What the spread is worth beside a state's own scatter.
 _LEAST_VARIANCE = 0.2  # Exactly repeated values must not shrink a state to a point.
@@ -38,6 +41,9 @@ class Memory(NamedTuple):
     usage: Floats
     counts: Floats
     belief: Floats
+    recent: Floats
+    heard: Floats
+    """Sounds since the state's birth or split: the write position in its ring of recent ones."""
 
     @classmethod
     def empty(cls, states: int, dimensions: int) -> "Memory":
@@ -45,7 +51,10 @@ class Memory(NamedTuple):
         belief = np.zeros(states + 1)
         belief[-1] = 1.0
         counts = np.zeros((states + 1, states + 1))
-        return cls(*Moments.empty(states, dimensions), np.zeros(states), counts, belief)
+        recent = np.zeros((states, RECENT, dimensions))
+        return cls(
+            *Moments.empty(states, dimensions), np.zeros(states), counts, belief, recent, np.zeros(states)
+        )
 
 
 class Shapes(NamedTuple):
@@ -69,7 +78,7 @@ def step(
     probability = posterior[best]
     if learn:
         if best == unheard:
-            state = _vacate(memory)
+            state = vacate(memory)
             for context in range(unheard + 1):
                 transitions[context, state] = transitions[context, unheard]
             posterior[state], posterior[unheard] = posterior[state] + posterior[unheard], 0.0
@@ -77,6 +86,9 @@ def step(
         moments = Moments(memory.weights, memory.means, memory.scatters)
         observe(moments, state, vector, 1.0, tuning.emission_retention)
         reshape(memory, shapes, state)
+        for index in range(len(vector)):
+            memory.recent[state, int(memory.heard[state]) % RECENT, index] = vector[index]
+        memory.heard[state] += 1.0
     for context in range(unheard + 1):
         memory.belief[context] = posterior[context] if posterior[context] > _LEAST_BELIEF else 0.0
     return -1 if state == unheard else state, probability, prediction[best], log_evidence
@@ -134,12 +146,12 @@ def _log_densities(memory: Memory, shapes: Shapes, novelty: float, vector: Float
 
 
 @kernel
-def _vacate(memory: Memory) -> int:
+def vacate(memory: Memory) -> int:
     """Return the first empty slot, or else empty that of the state used least of late."""
     state = int(np.argmin(memory.weights))
     if memory.weights[state] > 0.0:
         state = int(np.argmin(memory.usage))
-    memory.weights[state] = memory.usage[state] = 0.0
+    memory.weights[state] = memory.usage[state] = memory.heard[state] = 0.0
     memory.scatters[state] = 0.0
     memory.counts[state] = 0.0
     memory.counts[:, state] = 0.0

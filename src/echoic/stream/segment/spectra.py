@@ -19,7 +19,7 @@ class Spectrogram:
         length = max(4, round(window_s * rate))
         self.window: Floats = np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2
         self.size = fast_size(padding * length)
-        self.frequencies_hz: Floats = np.arange(self.size // 2 + 1) * (rate / self.size)
+        self.frequencies_hz: Floats = np.arange(self.size // 2 + 1, dtype=np.float64) * (rate / self.size)
         # The bins of a spectrum then add up to the mean square of the samples.
         self.window *= math.sqrt(2 / (self.size * np.sum(self.window**2)))
 

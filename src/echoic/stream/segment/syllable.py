@@ -46,7 +46,7 @@ class SyllableDescriber:
         self._bins = first, max(first + 1, int(np.searchsorted(frequencies, band.high_hz, "right")))
         if settings.high_hz is None and band.low_hz < _DEFAULT_TOP_HZ / 2:
             band = Band(band.low_hz, min(band.high_hz, _DEFAULT_TOP_HZ))
-        self._filters = _triangles(band, frequencies, rate / len(self._spectrogram.window))
+        self._filters = _band_filters(band, frequencies, rate / len(self._spectrogram.window))
         self._cosines = _cosine_basis()
         shape_spread = [_SHAPE_SPREAD_DB / math.sqrt(math.hypot(*orders)) for orders in _ORDERS]
         self.spread: Floats = np.array([_LOG_DURATION_SPREAD, *shape_spread])
@@ -70,11 +70,13 @@ class SyllableDescriber:
         return Description(features, vector)
 
 
-def _triangles(band: Band, frequencies_hz: Floats, resolution_hz: float) -> Floats:
+def _band_filters(band: Band, frequencies_hz: Floats, resolution_hz: float) -> Floats:
     """Overlapping filters, one a column, evenly spaced in the square root of frequency."""
     edges = np.linspace(math.sqrt(band.low_hz), math.sqrt(band.high_hz), _BANDS + 2) ** 2
     widths = np.maximum((edges[2:] - edges[:-2]) / 2, resolution_hz)
-    weights = np.maximum(0.0, 1 - np.abs(frequencies_hz[:, None] - edges[1:-1]) / widths)
+    # Smooth bells, unlike triangles, hardly depend on where the bins of a given rate happen to fall.
+    weights = np.exp(-2 * ((frequencies_hz[:, None] - edges[1:-1]) / widths) ** 2)
+    weights[weights < 1e-12] = 0.0
     return np.asarray(weights / weights.sum(axis=0))
 
 

@@ -1,0 +1,53 @@
+"""Splits a state that has taken in two kinds of sound, which births alone can never undo."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from echoic.compiled import Floats
+from echoic.models.hmm_learning import RECENT, Memory, Shapes, reshape, vacate
+
+_REVIEW_EVERY = 8
+_SMALLEST_GROUP = 6
+_SEPARATION = 4.5  # Halving one Gaussian gives 2.7 deviations, and an even drift 3.5.
+
+
+def review(memory: Memory, shapes: Shapes, state: int) -> None:
+    """Now and then, split the state if its latest sounds form two groups. The larger keeps the name."""
+    heard = int(memory.heard[state])
+    if heard % _REVIEW_EVERY or heard < 2 * _SMALLEST_GROUP:
+        return
+    vectors = memory.recent[state, : min(heard, RECENT)].copy()
+    leaving = _smaller_group(vectors)
+    if leaving is None or (memory.weights.all() and memory.usage.argmin() == state):
+        return
+    child, share = vacate(memory), leaving.mean()
+    for by_state in (memory.usage, memory.counts, memory.counts.T):
+        by_state[child] = share * by_state[state]
+        by_state[state] *= 1 - share
+    if leaving[(heard - 1) % RECENT]:
+        memory.belief[child] += memory.belief[state]
+        memory.belief[state] = 0.0
+    for slot, group in ((state, vectors[~leaving]), (child, vectors[leaving])):
+        memory.weights[slot] = memory.heard[slot] = len(group)
+        memory.recent[slot, : len(group)] = group
+        memory.means[slot] = group.mean(axis=0)
+        centred = group - memory.means[slot]
+        memory.scatters[slot] = centred.T @ centred
+        reshape(memory, shapes, slot)
+
+
+def _smaller_group(vectors: Floats) -> NDArray[np.bool_] | None:
+    """Cut the principal axis where the two sides are tightest, if they then stand well apart."""
+    centred = vectors - vectors.mean(axis=0)
+    positions = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
+    ordered, count = np.sort(positions), len(positions)
+    below = np.arange(_SMALLEST_GROUP, count - _SMALLEST_GROUP + 1)
+    pairs = below * (count - below) / count
+    gaps = -np.cumsum(ordered)[below - 1] / pairs
+    between = pairs * gaps**2
+    cut = between.argmax()
+    variance = max(1.0, (positions @ positions - between[cut]) / (count - 2))
+    lower = positions < ordered[below[cut]]
+    if gaps[cut] ** 2 < _SEPARATION**2 * variance or lower.sum() != below[cut]:
+        return None
+    return np.asarray(lower if 2 * below[cut] <= count else ~lower)
