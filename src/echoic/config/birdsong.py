@@ -13,7 +13,7 @@ class BirdsongSettings(Section):
     low_hz: float = Field(default=500.0, ge=10.0, le=190_000.0)
     """The bottom of the band that is listened to."""
     high_hz: float | None = Field(default=None, ge=20.0, le=192_000.0)
-    """The top of the band. Unset, it is 10 kHz or as much of that as the sample rate carries."""
+    """The top of the band. Unset, it is 7.2 kHz or as much of that as the sample rate carries."""
     smoothing_s: float = Field(default=0.004, ge=0.0005, le=0.1)
     """The level is the mean power over this long."""
     margin_deviations: float = Field(default=3.8, ge=1.0, le=50.0)

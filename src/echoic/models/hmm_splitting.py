@@ -9,6 +9,7 @@ from echoic.models.hmm_learning import RECENT, Memory, Shapes, reshape, vacate
 _REVIEW_EVERY = 8
 _SMALLEST_GROUP = 6
 _SEPARATION = 4.5  # Halving one Gaussian gives 2.7 deviations, and an even drift 3.5.
+_LEAST_MIXING = 0.8  # As a share of the alternations that a random order would give.
 
 
 def review(memory: Memory, shapes: Shapes, state: int) -> None:
@@ -49,5 +50,8 @@ def _smaller_group(vectors: Floats) -> NDArray[np.bool_] | None:
     variance = max(1.0, (positions @ positions - between[cut]) / (count - 2))
     lower = positions < ordered[below[cut]]
     if gaps[cut] ** 2 < _SEPARATION**2 * variance or lower.sum() != below[cut]:
+        return None
+    # Two syllable types take turns. Long runs mean one type whose sound changed, as when the bird moves.
+    if np.count_nonzero(lower[1:] != lower[:-1]) < _LEAST_MIXING * 2 * pairs[cut]:
         return None
     return np.asarray(lower if 2 * below[cut] <= count else ~lower)

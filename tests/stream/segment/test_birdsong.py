@@ -81,7 +81,7 @@ def test_the_floor_is_the_level_of_a_naive_filter():
     segmenter = BirdsongSegmenter(DEFAULTS, RATE)
     segmenter.push(samples)
     high = signal.lfilter(*signal.butter(4, 500, "high", fs=RATE), samples)
-    band = signal.lfilter(*signal.butter(2, 10_000, fs=RATE), high)
+    band = signal.lfilter(*signal.butter(2, 7200, fs=RATE), high)
     assert segmenter.noise_floor_db == pytest.approx(10 * np.log10(np.mean(band**2)), abs=0.3)
 
 
@@ -106,7 +106,7 @@ def test_features_match_their_definitions():
     spectrogram = Spectrogram(0.008, RATE)
     powers = np.abs(np.fft.rfft(frames * spectrogram.window, 384)) ** 2
     np.testing.assert_allclose(spectrogram.powers(samples, 8), powers, atol=1e-12)
-    band = powers[:, 6:121]
+    band = powers[:, 6:87]
     features = SyllableDescriber(DEFAULTS, RATE).describe(samples).features
     assert features["wiener_entropy"] == pytest.approx(np.mean(np.log(band / band.mean(1, keepdims=True))))
     assert features["level_db"] == pytest.approx(10 * np.log10(np.var(samples)), abs=0.7)

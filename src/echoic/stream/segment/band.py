@@ -9,7 +9,7 @@ from echoic.compiled import Floats, kernel
 from echoic.config.birdsong import BirdsongSettings
 from echoic.errors import SettingsError
 
-_DEFAULT_HIGH_HZ = 10_000.0
+_DEFAULT_HIGH_HZ = 7200.0  # What 16 kHz audio carries, so that every rate from there up hears the same.
 _USABLE_SHARE_OF_RATE = 0.45  # Anti-aliasing filters take the rest.
 
 

@@ -18,7 +18,6 @@ _SHAPES = (12, 8, 6, 3, 1)
 """For each cosine across time, how many cosines across frequency are kept."""
 _ORDERS = [(in_time, order) for in_time, count in enumerate(_SHAPES) for order in range(count)][1:]
 _RANGE_DB = 30.0
-_DEFAULT_TOP_HZ = 7200.0  # What 16 kHz audio carries, so that a model serves every rate from there up.
 _SHAPE_SPREAD_DB = 0.85  # Of the broadest cosine. Finer ones vary less from one rendition to the next.
 _LOG_DURATION_SPREAD = 0.06
 _SILENCE_POWER = 10 ** (SILENCE_DB / 10)
@@ -44,8 +43,6 @@ class SyllableDescriber:
         frequencies = self._spectrogram.frequencies_hz
         first = min(int(np.searchsorted(frequencies, band.low_hz)), len(frequencies) - 1)
         self._bins = first, max(first + 1, int(np.searchsorted(frequencies, band.high_hz, "right")))
-        if settings.high_hz is None and band.low_hz < _DEFAULT_TOP_HZ / 2:
-            band = Band(band.low_hz, min(band.high_hz, _DEFAULT_TOP_HZ))
         self._filters = _band_filters(band, frequencies, rate / len(self._spectrogram.window))
         self._cosines = _cosine_basis()
         shape_spread = [_SHAPE_SPREAD_DB / math.sqrt(math.hypot(*orders)) for orders in _ORDERS]
