@@ -16,7 +16,7 @@ class BirdsongSettings(Section):
     """The top of the band. Unset, it is 7.2 kHz or as much of that as the sample rate carries."""
     smoothing_s: float = Field(default=0.004, ge=0.0005, le=0.1)
     """The level is the mean power over this long."""
-    margin_deviations: float = Field(default=3.8, ge=1.0, le=50.0)
+    margin_deviations: float = Field(default=4.0, ge=1.0, le=50.0)
     """A sound stands this many of the noise's own standard deviations above the noise floor."""
     depth_db: float = Field(default=40.0, ge=6.0, le=120.0)
     """A sound also ends when it falls this far below its own peak, so echoes do not join syllables."""

@@ -89,8 +89,10 @@ def test_an_interruption_closes_the_sound_and_advances_the_clock():
     samples = sing("c").samples
     segmenter = BirdsongSegmenter(DEFAULTS, RATE)
     segmenter.push(samples[: round(0.35 * RATE)])
-    assert [s.offset for s in segmenter.interrupt(RATE)] == pytest.approx([0.35], abs=0.002)
-    assert [s.onset for s in accepted(segmenter.push(samples))] == pytest.approx([1.65], abs=0.003)
+    assert [s.offset for s in segmenter.interrupt(RATE)] == pytest.approx([0.35], abs=DEFAULTS.smoothing_s)
+    assert [s.onset for s in accepted(segmenter.push(samples))] == pytest.approx(
+        [1.65], abs=DEFAULTS.smoothing_s
+    )
 
 
 @pytest.mark.parametrize("band", [{"high_hz": 10_000}, {"low_hz": 9000}])

@@ -87,8 +87,8 @@ class BirdsongSegmenter:
         return Sound(onset, offset, decided, None, features, vector)
 
     def _sample_at(self, edge: str) -> int:
-        """Where an edge of the gate lies in the audio. The smoothed level lags by about a frame."""
-        return (int(self._gate[edge]) - 1) * self._frame_length
+        """Where an edge of the gate lies in the audio: at the start of the span whose level crossed."""
+        return (int(self._gate[edge]) + 1 - _FRAMES_PER_SMOOTHING) * self._frame_length
 
     def _seconds(self, sample: int) -> float:
         return (self._origin + sample) / self._rate
