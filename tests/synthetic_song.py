@@ -5,7 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 # Duration in seconds, first and last pitch in hertz, number of harmonics.
-SYLLABLES = {"a": (0.06, 700, 700, 5), "b": (0.04, 3400, 2200, 1), "c": (0.09, 1200, 1700, 2)}
+SYLLABLES = {
+    "a": (0.06, 700, 700, 5),
+    "b": (0.04, 3400, 2200, 1),
+    "c": (0.09, 1200, 1700, 2),
+    "d": (0.07, 4000, 5500, 1),
+}
 
 
 class Song(NamedTuple):

@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 import echoic
 from scripts.write_references import DOCS, pages
 
@@ -23,3 +25,12 @@ def test_example_settings_load(tmp_path):
     for text in examples:
         (tmp_path / "example.toml").write_text(text)
         echoic.load_settings(None if "preset =" in text else "birdsong", tmp_path / "example.toml")
+
+
+@pytest.mark.parametrize("page", [page.name for page in DOCS.glob("*.md") if "```python" in page.read_text()])
+def test_python_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "__main__"}
+    for example in re.findall(r"(?s)```python\n(.*?)```", (DOCS / page).read_text()):
+        exec(example, names)
+    assert len(names) > 2

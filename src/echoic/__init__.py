@@ -7,19 +7,29 @@ if TYPE_CHECKING:
     from echoic.config.load import load_settings as load_settings
     from echoic.detectors.mann_whitney import MannWhitney as MannWhitney
     from echoic.errors import EchoicError as EchoicError
-    from echoic.models.hmm_filter import OnlineHMM as OnlineHMM
+    from echoic.models.hmm.online import OnlineHMM as OnlineHMM
+    from echoic.models.hmm.variational import VariationalHMM as VariationalHMM
+    from echoic.models.hmm.variational import select_hmm as select_hmm
     from echoic.models.ppm_decay import PPMDecay as PPMDecay
     from echoic.offline.analyse import analyse as analyse
+    from echoic.offline.evaluate import evaluate as evaluate
+    from echoic.offline.fit import fit as fit
     from echoic.stream.blocks import Origin as Origin
+    from echoic.stream.fitted import FittedModel as FittedModel
     from echoic.stream.listener import Listener as Listener
     from echoic.stream.pipeline import Pipeline as Pipeline
 
 # Imported on first use, so that `echoic --help` and the capture process never load Numba.
 _HOMES = {
     "EchoicError": "errors",
+    "FittedModel": "stream.fitted",
+    "VariationalHMM": "models.hmm.variational",
+    "select_hmm": "models.hmm.variational",
+    "fit": "offline.fit",
+    "evaluate": "offline.evaluate",
     "Listener": "stream.listener",
     "MannWhitney": "detectors.mann_whitney",
-    "OnlineHMM": "models.hmm_filter",
+    "OnlineHMM": "models.hmm.online",
     "Origin": "stream.blocks",
     "PPMDecay": "models.ppm_decay",
     "Pipeline": "stream.pipeline",

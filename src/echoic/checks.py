@@ -49,7 +49,15 @@ class SavedArrays:
     def floats(self, name: str, shape: Shape, least: float, most: float) -> Floats:
         return self._read(name, "iuf", shape, np.float64(least), np.float64(most)).astype(np.float64)
 
+    def texts(self, name: str, shape: Shape) -> list[str]:
+        return [str(text) for text in self._shaped(name, "U", shape).ravel()]
+
     def _read(self, name: str, kinds: str, shape: Shape, least: float, most: float) -> NDArray[Any]:
+        array = self._shaped(name, kinds, shape)
+        self.require(np.all((array >= least) & (array <= most)), f"{name} is out of range")
+        return array
+
+    def _shaped(self, name: str, kinds: str, shape: Shape) -> NDArray[Any]:
         self.require(name in self._arrays, f"{name} is missing")
         array = np.asarray(self._arrays[name])
         self.require(array.dtype.kind in kinds, f"{name} has the wrong type")
@@ -57,5 +65,4 @@ class SavedArrays:
             n in (None, m) for n, m in zip(shape, array.shape, strict=True)
         )
         self.require(fits, f"{name} has the wrong shape")
-        self.require(np.all((array >= least) & (array <= most)), f"{name} is out of range")
         return array

@@ -6,6 +6,9 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+NOISE = "-"
+"""The label of a sound that was rejected. It stays out of the sequence models."""
+
 Index = Annotated[int, Meta(ge=0, description="The sound's number, from 0, with no holes.")]
 Time = Annotated[float, Meta(description="Stream time: seconds since the input began.")]
 
@@ -64,6 +67,15 @@ class Surprise(Event, frozen=True, kw_only=True):
     hmm: Annotated[HMMResult | None, Meta(description="Null for a rejected sound or a table's row.")]
 
 
+class Moved(Struct, frozen=True):
+    """A transition's probability, or the signal's mean for one label, on either side of a change."""
+
+    previous: Annotated[str | None, Meta(description="Null at the start of a bout, or if not a transition.")]
+    label: str
+    before: float
+    after: float
+
+
 class Change(Event, frozen=True, kw_only=True):
     """A regime change, detected at sound `index`, that began with sound `change_index`."""
 
@@ -71,7 +83,9 @@ class Change(Event, frozen=True, kw_only=True):
     onset: Time
     change_index: Index
     change_onset: Time
-    change_source: Annotated[str, Meta(description="The file or device that `change_onset` refers to.")]
+    change_source: Annotated[
+        str | None, Meta(description="If the change began in an earlier file, that file.")
+    ]
     signal: str
     direction: Literal["up", "down"]
     statistic: float

@@ -10,6 +10,7 @@ from echoic.events import from_json, json_schema, to_json
 from echoic.stream.blocks import Lost, Origin, Row, Tick
 from tests.inputs import events_of, heard, labels, melody_audio, tone_audio, transition
 from tests.rig import of_type
+from tests.synthetic_song import sing
 
 RATE = 48000
 TABLE = Origin("table", "table")
@@ -20,7 +21,7 @@ def recording(preset):
     part = {
         "tones": lambda: tone_audio(transition(), 0.025),
         "music": lambda: melody_audio([60, 62, 62, 67, 55], RATE, gap=0.05),
-        "birdsong": lambda: np.pad(melody_audio([84, 96, 90] * 5, RATE, 0.12, gap=0.05), RATE // 4),
+        "birdsong": lambda: sing("abc" * 5, RATE, noise=0).samples,
     }[preset]()
     audio = np.concatenate([part, np.zeros(4 * RATE), part]).astype(np.float32)
     audio += np.random.default_rng(0).normal(0, 1e-4, len(audio))

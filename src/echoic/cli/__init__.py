@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from echoic.cli import live, recordings, reference
+from echoic.cli import birds, live, recordings, reference
 from echoic.cli.common import complain
 from echoic.errors import EchoicError
 
@@ -18,7 +18,11 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (live.demo, live.devices, live.run, recordings.analyse, reference.settings, reference.schema):
+for command in (
+    *(live.demo, live.devices, live.run, recordings.analyse, recordings.annotate),
+    *(birds.fit, birds.labels, birds.evaluate, birds.agreement, birds.context_test, birds.compare),
+    *(reference.settings, reference.schema),
+):
     app.command()(command)
 
 

@@ -1,6 +1,8 @@
 """The options that every command takes, and how commands speak to the user."""
 
+import csv
 import sys
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,6 +17,8 @@ Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="SECTION.KEY=VALUE", help="Change one setting; repeatable."),
 ]
+Model = Annotated[Path | None, typer.Option(metavar="FILE", help="A model that `echoic fit` made.")]
+Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, or folders of recordings.")]
 StreamName = Annotated[
     str | None, typer.Option(metavar="NAME", help="The stream's name in events and topics.")
 ]
@@ -25,12 +29,25 @@ def settings_from(
     config: Path | None,
     assignments: list[str] | None,
     options: dict[str, Any] | None = None,
+    usual: str | None = None,
 ) -> "Settings":
-    """`options` are the settings that have a flag of their own; None means that it was not given."""
+    """`options` are the settings that have a flag of their own; None means that it was not given.
+
+    `usual` is the preset of a command that needs none to be named.
+    """
     from echoic.config.load import load_settings, parse_assignment
 
     given = {key: value for key, value in (options or {}).items() if value is not None}
-    return load_settings(preset, config, dict(map(parse_assignment, assignments or ())) | given)
+    return load_settings(preset, config, dict(map(parse_assignment, assignments or ())) | given, usual)
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """As CSV, which loads straight into pandas or R."""
+    from echoic.offline.annotation_files import as_cell
+
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows([as_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
 
 
 def complain(problem: object) -> None:

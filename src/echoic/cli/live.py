@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from echoic.cli.common import Assignments, Config, Preset, StreamName, complain, settings_from
+from echoic.cli.common import Assignments, Config, Model, Preset, StreamName, complain, settings_from
 from echoic.errors import DeviceError
 
 Broker = Annotated[
@@ -48,6 +48,7 @@ def run(
         typer.Option("--source", metavar="SOURCE", help="mic[:NAME], midi[:PORT], - (raw PCM) or a file."),
     ],
     preset: Preset = None,
+    model: Model = None,
     mqtt: Broker = None,
     stream: StreamName = None,
     jsonl: Annotated[
@@ -57,7 +58,7 @@ def run(
     assignments: Assignments = None,
 ) -> None:
     """Listen live and publish events over MQTT, until the input ends or Ctrl-C."""
-    options = {"mqtt.url": mqtt, "stream": stream, "output.jsonl": jsonl}
+    options = {"model": model, "mqtt.url": mqtt, "stream": stream, "output.jsonl": jsonl}
     settings = settings_from(preset, config, assignments, options)
     from echoic.cli.running import listen, run_until_stopped
 

@@ -1,12 +1,13 @@
 """Progress and skipped files, on standard error."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Self, TypeVar
 
 import typer
 from rich.console import Console
-from rich.progress import Progress
+from rich.progress import Progress, TaskID
 
 from echoic.cli.common import complain
 from echoic.errors import EchoicError
@@ -22,6 +23,22 @@ def progress_bar(*, quiet: bool = False) -> Progress:
 def tracked(items: Sequence[Item], description: str, *, quiet: bool = False) -> Iterator[Item]:
     with progress_bar(quiet=quiet) as bar:
         yield from bar.track(items, description=description)
+
+
+@contextmanager
+def stages() -> Iterator[Callable[[str, float], None]]:
+    """Gives a function that shows how far a named stage has come: as a bar, or in a log as a line a stage."""
+    tasks: dict[str, TaskID] = {}
+    with progress_bar() as bar:
+
+        def show(stage: str, share: float) -> None:
+            if stage not in tasks:
+                tasks[stage] = bar.add_task(stage, total=1)
+                if bar.disable:
+                    print(f"{stage}...", file=sys.stderr)
+            bar.update(tasks[stage], completed=share)
+
+        yield show
 
 
 class SkippedFiles:

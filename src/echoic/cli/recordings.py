@@ -2,27 +2,28 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from echoic.cli.common import Assignments, Config, Preset, StreamName, settings_from
+from echoic.cli.common import Assignments, Config, Model, Paths, Preset, StreamName, settings_from
 
-Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, or folders of recordings.")]
+Continuous = Annotated[
+    bool, typer.Option("--continuous", help="Carry the models on from one file to the next.")
+]
 
 
 def analyse(
     paths: Paths,
     preset: Preset = None,
-    continuous: Annotated[
-        bool, typer.Option("--continuous", help="Carry the models on from one file to the next.")
-    ] = False,
+    model: Model = None,
+    continuous: Continuous = False,
     stream: StreamName = None,
     config: Config = None,
     assignments: Assignments = None,
 ) -> None:
     """Print the events of recordings, MIDI files or tables as JSON Lines."""
-    settings = settings_from(preset, config, assignments, {"stream": stream})
+    settings = settings_from(preset, config, assignments, {"model": model, "stream": stream})
     from echoic.cli.progress import SkippedFiles, tracked
     from echoic.events import to_json_lines
     from echoic.offline.analyse import analyse_in_batches, recordings
@@ -30,5 +31,37 @@ def analyse(
     files = tracked(recordings(paths), "Analysing", quiet=sys.stdout.isatty())
     with SkippedFiles() as skipped:
         for batch in analyse_in_batches(files, settings, continuous=continuous, on_error=skipped.add):
-            sys.stdout.buffer.write(to_json_lines(batch))
+            sys.stdout.buffer.write(to_json_lines(batch.events))
         sys.stdout.flush()
+
+
+def annotate(
+    paths: Paths,
+    out: Annotated[
+        Path, typer.Option(metavar="FOLDER", help="Where to write. No file there is ever replaced.")
+    ],
+    kind: Annotated[
+        Literal["csv", "audacity", "raven", "textgrid", "notmat"], typer.Option("--format")
+    ] = "csv",
+    preset: Preset = None,
+    model: Model = None,
+    continuous: Continuous = False,
+    config: Config = None,
+    assignments: Assignments = None,
+) -> None:
+    """Write each recording's model-labelled sounds as an annotation, or convert annotations."""
+    settings = settings_from(preset, config, assignments, {"model": model}, usual="birdsong")
+    from echoic.cli.progress import SkippedFiles, tracked
+    from echoic.errors import EchoicError
+    from echoic.offline.analyse import events_by_file, recordings
+    from echoic.offline.annotation_files import rows_of, write_annotation
+
+    with SkippedFiles() as skipped:
+        files = tracked(recordings(paths), "Labelling")
+        for path, origin, events in events_by_file(
+            files, settings, continuous=continuous, on_error=skipped.add
+        ):
+            try:
+                print(write_annotation(path, rows_of(events, origin), origin.rate, kind, out))
+            except EchoicError as error:
+                skipped.add(error)

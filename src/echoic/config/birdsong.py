@@ -22,10 +22,16 @@ class BirdsongSettings(Section):
     """A sound also ends when it falls this far below its own peak, so echoes do not join syllables."""
     shortest_gap_s: float = Field(default=0.006, ge=0.0, le=1.0)
     """A syllable ends after this much quiet. Shorter dips belong to it."""
+    lead_in_gap_s: float = Field(default=0.006, ge=0.0, le=1.0)
+    """The same, while the sound is still too short to be a syllable: it decides what leads one in."""
+    longest_click_s: float = Field(default=0.0, ge=0.0, le=1.0)
+    """A sound this short never leads a syllable in."""
     shortest_syllable_s: float = Field(default=0.025, ge=0.0, le=1.0)
     """A shorter sound is rejected as noise."""
     longest_syllable_s: float = Field(default=1.0, ge=0.01, le=10.0)
     """A sound that lasts this long is closed, rejected as noise, and becomes the new noise floor."""
+    onset_shift_s: float = Field(default=0.0, ge=-0.05, le=0.05)
+    """Added to every onset, to match where an annotation puts them. It never passes `decided`."""
     window_s: float = Field(default=0.008, ge=0.0005, le=0.1)
     """The length of the windows whose spectra describe a syllable."""
 

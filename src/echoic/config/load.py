@@ -17,15 +17,20 @@ LARGEST_FILE = 1_000_000
 
 
 def load_settings(
-    preset: str | None = None, file: str | Path | None = None, overrides: Mapping[str, Any] | None = None
+    preset: str | None = None,
+    file: str | Path | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    fallback: str | None = None,
 ) -> Settings:
     """The settings of a preset, changed by a TOML file and then by overrides such as `{"ppm.noise": 0}`."""
     given = _read_toml(Path(file)) if file else {}
+    if file and isinstance(given.get("model"), str):
+        given["model"] = Path(file).parent / given["model"]
     for dotted, value in (overrides or {}).items():
         for key in reversed(dotted.split(".")):
             value = {key: value}
         given = _merge(given, value)
-    name = str(preset or given.get("preset", "")).strip().lower()
+    name = str(preset or given.get("preset", fallback or "")).strip().lower()
     if name not in PRESETS:
         problem = f"there is no preset {name!r}" if name else "no preset is chosen"
         raise SettingsError(f"{problem}: give --preset with one of {', '.join(PRESETS)}")

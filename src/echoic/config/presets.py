@@ -24,5 +24,5 @@ PRESETS: dict[str, dict[str, Any]] = {
     "tones": {"sequence": {"bout_gap": 0.0, "trial_silence": 1.0}, "ppm": PAPER_MODEL},
     "music": _NOTES,
     "midi": _NOTES,
-    "birdsong": {"ppm": {"alphabet_size": 8, "ltm_half_life": 3600.0}},
+    "birdsong": {"ppm": {"alphabet_size": 8, "ltm_half_life": 3600.0, "ltm_asymptote": 0.02}},
 }

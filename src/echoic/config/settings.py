@@ -1,5 +1,6 @@
 """All the settings of one stream."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
@@ -84,6 +85,8 @@ class Settings(Section):
     """The stream's name, in every event and topic."""
     seed: int = Field(default=0, ge=0, lt=2**32)
     """Seeds the retrieval noise."""
+    model: Path | None = None
+    """A model that `echoic fit` made."""
     input: InputSettings = Field(default_factory=InputSettings)
     tones: ToneSettings = Field(default_factory=ToneSettings)
     music: MusicSettings = Field(default_factory=MusicSettings)

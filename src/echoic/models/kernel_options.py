@@ -1,6 +1,6 @@
-"""How the sequence models' kernels are compiled.
+"""How kernels that allocate nothing are compiled.
 
-They allocate nothing, and counting references to their arrays would cost more than their arithmetic.
+For them, counting references to their arrays would cost more than their arithmetic.
 """
 
 from echoic.compiled import kernel

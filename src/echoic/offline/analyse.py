@@ -1,15 +1,26 @@
 """Runs recordings through the pipeline as fast as they can be read."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 from echoic.config.settings import Settings
 from echoic.errors import EchoicError, InputError
 from echoic.events import Event
+from echoic.stream.blocks import Origin
+from echoic.stream.fitted import FittedModel
 from echoic.stream.pipeline import Pipeline
 from echoic.stream.sources.files import RECORDING_SUFFIXES, open_file
 
 Paths = str | Path | Iterable[str | Path]
+OnError = Callable[[EchoicError], None]
+
+
+def report(error: EchoicError, on_error: OnError | None) -> None:
+    if on_error is None:
+        raise error
+    on_error(error)
 
 
 def recordings(paths: Paths) -> list[Path]:
@@ -19,15 +30,19 @@ def recordings(paths: Paths) -> list[Path]:
         if not path.is_dir():
             found.append(path)
             continue
-        inside = sorted(
-            file
-            for file in path.rglob("*")
-            if file.suffix.lower() in RECORDING_SUFFIXES and not file.name.startswith(".")
-        )
+        implied = {_recording_of(file) for file in path.rglob("*") if not file.name.startswith(".")}
+        inside = sorted(file for file in implied if file.suffix.lower() in RECORDING_SUFFIXES)
         if not inside:
             raise InputError(f"{path} holds no audio or MIDI files; to analyse tables, name each one")
         found += inside
     return found
+
+
+def _recording_of(file: Path) -> Path:
+    """EvTAF's `.rec` stands for its recording, so that a missing one is noticed."""
+    if file.suffix == ".rec" and not file.with_suffix(".wav").exists():
+        return file.with_suffix(".cbin")
+    return file
 
 
 def analyse(
@@ -35,35 +50,51 @@ def analyse(
     settings: Settings,
     *,
     continuous: bool = False,
-    on_error: Callable[[EchoicError], None] | None = None,
+    on_error: OnError | None = None,
 ) -> Iterator[Event]:
     """The events of each file in turn, with fresh models for each unless `continuous`.
 
     A file that cannot be read raises its error; with `on_error` it is reported there and the rest go on.
     """
     for batch in analyse_in_batches(recordings(paths), settings, continuous=continuous, on_error=on_error):
-        yield from batch
+        yield from batch.events
+
+
+class Batch(NamedTuple):
+    path: Path
+    origin: Origin
+    events: list[Event]
+    completes_file: bool = False
 
 
 def analyse_in_batches(
-    files: Iterable[Path],
-    settings: Settings,
-    *,
-    continuous: bool = False,
-    on_error: Callable[[EchoicError], None] | None = None,
-) -> Iterator[list[Event]]:
+    files: Iterable[Path], settings: Settings, *, continuous: bool = False, on_error: OnError | None = None
+) -> Iterator[Batch]:
+    model = FittedModel.load(settings.model) if settings.model else None
     pipeline: Pipeline | None = None
     for path in files:
         try:
             with open_file(path, settings.input) as source:
                 if pipeline is None:
-                    pipeline = Pipeline(settings, source.origin)
+                    pipeline = Pipeline(settings, source.origin, model=model)
                 else:
                     pipeline.switch(source.origin, remember=continuous)
-                yield from filter(None, map(pipeline.push, source.blocks()))
+                for block in source.blocks():
+                    if events := pipeline.push(block):
+                        yield Batch(path, source.origin, events)
+            yield Batch(path, source.origin, pipeline.finish(), completes_file=True)
         except EchoicError as error:
-            if on_error is None:
-                raise
-            on_error(error)
-        if pipeline is not None:
-            yield pipeline.finish()
+            report(error, on_error)
+            if pipeline is not None:
+                yield Batch(path, pipeline.origin, pipeline.finish())
+
+
+def events_by_file(
+    files: Iterable[Path], settings: Settings, *, continuous: bool = False, on_error: OnError | None = None
+) -> Iterator[tuple[Path, Origin, list[Event]]]:
+    """Only for files that were read to the end."""
+    batches = analyse_in_batches(files, settings, continuous=continuous, on_error=on_error)
+    for path, group in groupby(batches, lambda batch: batch.path):
+        parts = list(group)
+        if parts[-1].completes_file:
+            yield path, parts[-1].origin, [event for part in parts for event in part.events]

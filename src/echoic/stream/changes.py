@@ -25,7 +25,7 @@ class ChangeWatch:
         return {
             "change_index": first.index,
             "change_onset": first.onset,
-            "change_source": first.source,
+            "change_source": first.source if first.source != event.source else None,
             "signal": "information_content",
             "direction": change.direction,
             "statistic": change.statistic,

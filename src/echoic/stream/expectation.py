@@ -2,13 +2,17 @@
 
 import math
 
+import numpy as np
+
 from echoic.compiled import Floats
 from echoic.config.settings import MOST_LABELS, Settings
 from echoic.errors import InputError
-from echoic.events import HMMResult, PPMResult
-from echoic.models.hmm_filter import OnlineHMM
+from echoic.events import NOISE, HMMResult, PPMResult
+from echoic.models.hmm.online import OnlineHMM
+from echoic.models.hmm.snapshot import Snapshot
 from echoic.models.ppm_decay import PPMDecay
-from echoic.stream.segment.sounds import NOISE, Sound
+from echoic.stream.fitted import FittedModel, Repertoire
+from echoic.stream.segment.sounds import Sound
 
 
 class Expectation:
@@ -16,8 +20,9 @@ class Expectation:
 
     _time: float
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, model: FittedModel | None) -> None:
+        self._settings, self._model = settings, model
+        self._primed: tuple[dict[str, int], Snapshot] | None = None
         self.hmm: OnlineHMM | None = None
         self._expected_labels: frozenset[str] = frozenset()
         self.forget()
@@ -28,6 +33,7 @@ class Expectation:
         if spread is not None and (self.hmm is None or len(spread) != len(self._spread)):
             self._spread: Floats = spread
             self.hmm = OnlineHMM(self._settings.hmm, spread)
+            self._reset_hmm()
 
     def hear(self, sound: Sound, time: float) -> tuple[str, PPMResult | None, HMMResult | None]:
         """The sound's label and both models' verdicts. Both then learn from it."""
@@ -40,9 +46,8 @@ class Expectation:
             label = label or step.label
         if label is None or label == NOISE:
             return NOISE, None, hmm
-        symbol = self._symbols.get(label)
         self._time = max(self._time, time)
-        result = self.ppm.update(self._new_symbol(label) if symbol is None else symbol, self._time)
+        result = self.ppm.update(self._symbol(label), self._time)
         ppm = PPMResult(
             result.information_content,
             result.information_content_noise_free,
@@ -51,7 +56,9 @@ class Expectation:
         )
         return label, ppm, hmm
 
-    def _new_symbol(self, label: str) -> int:
+    def _symbol(self, label: str) -> int:
+        if label in self._symbols:
+            return self._symbols[label]
         if len(self._symbols) == MOST_LABELS:
             raise InputError(f"there are more than {MOST_LABELS} different labels: check the label column")
         symbol = self._symbols[label] = len(self._symbols)
@@ -68,8 +75,27 @@ class Expectation:
 
     def forget(self) -> None:
         self.ppm = PPMDecay(**self._settings.ppm.model_dump(), seed=self._settings.seed)
-        if self.hmm is not None:
-            self.hmm.reset()
+        self._reset_hmm()
         self._symbols: dict[str, int] = {}
         self._unexpected = 0
         self._time = -math.inf
+        if self._primed:
+            self._symbols = dict(self._primed[0])
+            self.ppm.restore(self._primed[1])
+        elif self._model:
+            self._prime(self._model.repertoire)
+
+    def _prime(self, repertoire: Repertoire) -> None:
+        """Hear the model's sounds, as if they had ended one bout gap before the stream began."""
+        symbols = np.array([self._symbol(label) for label in repertoire.labels], np.int64)
+        times = repertoire.times - repertoire.times.max(initial=0) - self._settings.sequence.bout_gap
+        for bout in zip(np.split(symbols, repertoire.ends), np.split(times, repertoire.ends), strict=True):
+            self.ppm.model_sequence(*bout)
+        self.ppm.new_sequence()
+        self._primed = dict(self._symbols), self.ppm.state()
+
+    def _reset_hmm(self) -> None:
+        if self.hmm and self._model:
+            self.hmm.restore(self._model.hmm)
+        elif self.hmm:
+            self.hmm.reset()

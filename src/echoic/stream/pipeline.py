@@ -5,14 +5,16 @@ from dataclasses import asdict
 from typing import Any, TypeVar
 
 from echoic.config.settings import Settings
-from echoic.events import Bout, BoutCause, Change, Event, Gap, Onset, Surprise
+from echoic.errors import SettingsError
+from echoic.events import NOISE, Bout, BoutCause, Change, Event, Gap, Onset, Surprise
 from echoic.stream.blocks import Block, Lost, Origin
 from echoic.stream.bouts import Bouts
 from echoic.stream.changes import ChangeWatch
 from echoic.stream.clock import StreamClock
 from echoic.stream.expectation import Expectation
+from echoic.stream.fitted import FittedModel
 from echoic.stream.fronts import AudioFront, Hole, make_front
-from echoic.stream.segment.sounds import NOISE, Report, Sound, Start, Stop
+from echoic.stream.segment.sounds import Report, Sound, Start, Stop
 from echoic.stream.segment.tones import TonePool
 
 Kind = TypeVar("Kind", bound=Event)
@@ -21,13 +23,22 @@ Kind = TypeVar("Kind", bound=Event)
 class Pipeline:
     """Its events do not depend on how the input is cut into blocks, nor on how fast they come.
 
-    With a `clock`, events also carry `utc`.
+    With a `clock`, events also carry `utc`. A `model` stands in for the file that the settings name.
     """
 
-    def __init__(self, settings: Settings, origin: Origin, *, clock: StreamClock | None = None) -> None:
-        self.settings, self._clock = settings, clock
+    def __init__(
+        self,
+        settings: Settings,
+        origin: Origin,
+        *,
+        clock: StreamClock | None = None,
+        model: FittedModel | None = None,
+    ) -> None:
+        self.model = model or (FittedModel.load(settings.model) if settings.model else None)
+        self.settings = settings = self.model.applied_to(settings) if self.model else settings
+        self._clock = clock
         self.run = uuid.uuid4().hex
-        self.expectation = Expectation(settings)
+        self.expectation = Expectation(settings, self.model)
         self._changes = ChangeWatch(settings.change)
         self._pool = TonePool(settings.tones)
         self._events: list[Event] = []
@@ -61,6 +72,8 @@ class Pipeline:
         self._attach(origin)
 
     def _attach(self, origin: Origin) -> None:
+        if self.model and origin.kind == "midi":
+            raise SettingsError(f"{origin.name} is MIDI, but the model is of a bird")
         self.front = make_front(self.settings, origin, self._pool)
         self.origin = origin
         self._bouts = Bouts(self.settings.sequence)

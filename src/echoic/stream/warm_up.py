@@ -11,7 +11,7 @@ from echoic.stream.segment.midi import NOTE_ON
 def warm_up(settings: Settings, origin: Origin) -> None:
     """Run a throwaway pipeline over a few made-up sounds."""
     pipeline = Pipeline(settings, origin)
-    for block in _rehearsal(settings, origin):
+    for block in _rehearsal(pipeline.settings, origin):
         pipeline.push(block)
     pipeline.finish()
     pipeline.expectation.ppm.grow(pipeline.expectation.ppm.alphabet_size + 1)

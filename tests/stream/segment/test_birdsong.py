@@ -5,9 +5,10 @@ from scipy import signal
 from echoic.config.birdsong import BirdsongSettings
 from echoic.config.hmm import HMMSettings
 from echoic.errors import SettingsError
-from echoic.models.hmm_filter import OnlineHMM
+from echoic.events import NOISE
+from echoic.models.hmm.online import OnlineHMM
 from echoic.stream.segment.birdsong import BirdsongSegmenter
-from echoic.stream.segment.sounds import NOISE, Sound, Start
+from echoic.stream.segment.sounds import Sound, Start
 from echoic.stream.segment.spectra import Spectrogram
 from echoic.stream.segment.syllable import SyllableDescriber
 from tests.synthetic_song import sing, syllable

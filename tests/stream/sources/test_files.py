@@ -27,8 +27,31 @@ def test_audio_is_streamed_and_mixed_unless_a_channel_is_chosen(tmp_path):
         blocks(path, channel=4)
 
 
-def test_a_cut_off_recording_is_named(tmp_path):
-    path = write_audio(tmp_path / "cut.flac", np.random.default_rng(0).uniform(-1, 1, 200_000))
+@pytest.mark.parametrize("stated", [0, 2000, 0xFFFFFFFF])
+def test_a_wav_whose_header_was_never_finished_is_read_whole(tmp_path, stated):
+    path = write_audio(
+        tmp_path / "open.wav", np.random.default_rng(0).uniform(-1, 1, 50_000), 48000, "PCM_16"
+    )
+    expected, data = np.concatenate(blocks(path)), path.read_bytes()
+    path.write_bytes(data + b"LIST\x04\0\0\0INFO")
+    assert np.array_equal(np.concatenate(blocks(path)), expected)
+    path.write_bytes(data[:40] + stated.to_bytes(4, "little") + data[44:])
+    assert np.array_equal(np.concatenate(blocks(path)), expected)
+
+
+def test_a_wav_past_four_gigabytes_is_read_to_its_end(tmp_path):
+    path = write_audio(tmp_path / "long.wav", np.zeros(1000), 48000, "DOUBLE")
+    with path.open("r+b") as file:
+        file.seek(2**32, 2)
+        file.write(np.float64(0.5).tobytes())
+    sizes = [(len(block), block[-1]) for block in open_file(path, InputSettings()).blocks()]
+    path.unlink()
+    assert (sum(size for size, _ in sizes), sizes[-1][1]) == (2**29 + 1001, 0.5)
+
+
+@pytest.mark.parametrize("name", ["cut.flac", "cut.wav"])
+def test_a_cut_off_recording_is_named(tmp_path, name):
+    path = write_audio(tmp_path / name, np.random.default_rng(0).uniform(-1, 1, 200_000))
     path.write_bytes(path.read_bytes()[:200_000])
     with pytest.raises(InputError, match="cut off"):
         blocks(path)

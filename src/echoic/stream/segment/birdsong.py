@@ -1,148 +1,49 @@
-"""Cuts song into syllables with a gate on the band's level, set by the noise floor."""
+"""Cuts song into syllables and describes each one."""
 
-import math
-from typing import Any
-
-import numpy as np
-
-from echoic.compiled import Floats, Records, Samples, kernel
+from echoic.compiled import Floats, Samples
 from echoic.config.birdsong import BirdsongSettings
-from echoic.stream.segment.band import band_pass, filter_sample, listening_band
-from echoic.stream.segment.gate import CLOSED, GATE, NOTHING, OPENED, OVERRAN, step_gate
-from echoic.stream.segment.noise_floor import NOISE_FLOOR, SILENCE_DB, follow_floor, restart_floor
-from echoic.stream.segment.sounds import NOISE, Sound, Start
+from echoic.events import NOISE
+from echoic.stream.segment.finder import SoundFinder, Span
+from echoic.stream.segment.gate import CLOSED, OPENED
+from echoic.stream.segment.sounds import Report, Sound, Start
 from echoic.stream.segment.syllable import SyllableDescriber
 
-_FRAMES_PER_SMOOTHING = 4
-_SILENCE_POWER = 10 ** (SILENCE_DB / 10)
-_DENORMAL_GUARD = 1e-20  # Without it the filter decays into slow subnormal numbers in digital silence.
 
-# One record holds all the state, because each argument of a kernel adds to the cost of a call.
-_LISTENER = np.dtype(
-    [
-        ("sections", "f8", (3, 5)),
-        ("memory", "f8", (3, 2)),
-        ("bias", "f8"),  # The first sample: taking it off keeps a DC offset from ringing the filter.
-        ("frame_length", "i8"),
-        ("heard", "i8"),  # Samples since the input began or last broke off.
-        ("energies", "f8", (_FRAMES_PER_SMOOTHING,)),
-        ("outcome", "i8"),
-        ("floor", NOISE_FLOOR),
-        ("gate", GATE),
-    ],
-    align=True,
-)
+def is_syllable(span: Span, settings: BirdsongSettings, rate: int) -> bool:
+    return span.outcome == CLOSED and span.last - span.first >= settings.shortest_syllable_s * rate
 
 
 class BirdsongSegmenter:
     """An `AudioSegmenter` for syllables separated by quiet. It leaves their naming to the HMM."""
 
     def __init__(self, settings: BirdsongSettings, rate: int) -> None:
-        self._settings = settings
-        self._rate = rate
+        self._settings, self._rate = settings, rate
+        self._finder = SoundFinder(settings, rate)
         self._describer = SyllableDescriber(settings, rate)
+        self._shift = round(settings.onset_shift_s * rate)
+        self._onset = 0.0
         self.spread: Floats = self._describer.spread
-        """The expected standard deviation of each element of a vector within one syllable type."""
-        self._frame_length = max(1, round(settings.smoothing_s * rate / _FRAMES_PER_SMOOTHING))
-        self._origin = 0  # The stream's sample count where the input began or last broke off.
-        self._state = _new_state(settings, rate, self._frame_length)
-        self._listener = self._state[0]
-        self._gate = self._listener["gate"]
-        frames_kept = int(self._gate["longest_sound"]) + 2 * _FRAMES_PER_SMOOTHING
-        self._recent = np.zeros(frames_kept * self._frame_length, np.float32)
 
     @property
     def noise_floor_db(self) -> float:
         """The level of the background within the band, in dBFS."""
-        return float(self._listener["floor"]["level_db"])
+        return self._finder.noise_floor_db
 
-    def push(self, samples: Samples) -> list[Start | Sound]:
-        """Take the next samples: contiguous, finite, full scale 1."""
-        reports: list[Start | Sound] = []
-        position = 0
-        while position := _listen(self._state, self._recent, samples, position):
-            outcome = self._listener["outcome"]
-            reports.append(self._start() if outcome == OPENED else self._sound(ended=outcome == CLOSED))
-        return reports
+    def push(self, samples: Samples) -> list[Report]:
+        return [self._report(span) for span in self._finder.push(samples)]
 
-    def interrupt(self, lost_samples: int) -> list[Start | Sound]:
-        """The input broke off or ended: finish any open sound, then advance the clock past the loss."""
-        reports: list[Start | Sound] = [self._sound(ended=True)] if self._gate["is_open"] else []
-        self._origin += int(self._listener["heard"]) + lost_samples
-        self._gate["is_open"] = False
-        for field in ("heard", "memory", "energies"):
-            self._state[field] = 0
-        return reports
+    def interrupt(self, lost_samples: int) -> list[Report]:
+        return [self._report(span) for span in self._finder.interrupt(lost_samples)]
 
-    def _start(self) -> Start:
-        return Start(self._seconds(self._sample_at("onset")), self._seconds(int(self._listener["heard"])))
-
-    def _sound(self, *, ended: bool) -> Sound:
-        onset, decided = self._start()
-        first, last = self._sample_at("onset"), self._sample_at("offset")
-        offset, duration = self._seconds(last), (last - first) / self._rate
-        if not ended or duration < self._settings.shortest_syllable_s:
-            return Sound(onset, offset, decided, NOISE, {"duration": duration}, None)
-        features, vector = self._describer.describe(self._recent.take(np.arange(first, last), mode="wrap"))
-        return Sound(onset, offset, decided, None, features, vector)
-
-    def _sample_at(self, edge: str) -> int:
-        """Where an edge of the gate lies in the audio: at the start of the span whose level crossed."""
-        return (int(self._gate[edge]) + 1 - _FRAMES_PER_SMOOTHING) * self._frame_length
-
-    def _seconds(self, sample: int) -> float:
-        return (self._origin + sample) / self._rate
-
-
-def _new_state(settings: BirdsongSettings, rate: int, frame_length: int) -> Records:
-    frame_s = frame_length / rate
-    state = np.zeros(1, _LISTENER)
-    state["sections"] = band_pass(listening_band(settings, rate), rate)
-    state["frame_length"] = frame_length
-    floor, gate = state["floor"], state["gate"]
-    floor["step_s"] = frame_s
-    floor["patience_s"] = settings.longest_syllable_s
-    floor["level_db"] = SILENCE_DB
-    gate["margin_deviations"] = settings.margin_deviations
-    gate["depth_db"] = settings.depth_db
-    gate["shortest_gap"] = round(settings.shortest_gap_s / frame_s)
-    gate["longest_sound"] = max(2, round(settings.longest_syllable_s / frame_s))
-    return state
-
-
-@kernel
-def _listen(state: Records, recent: Samples, samples: Samples, position: int) -> int:
-    """Consume samples from `position`. Stop where the gate acts and return that position, or else 0."""
-    listener = state[0]
-    sections, memory, energies = listener.sections, listener.memory, listener.energies
-    length = listener.frame_length
-    if listener.heard == 0 and position < len(samples):
-        listener.bias = samples[position]
-    bias = listener.bias + _DENORMAL_GUARD
-    while position < len(samples):
-        frame, filled = divmod(listener.heard, length)
-        count = min(length - filled, len(samples) - position)
-        kept_at = listener.heard % len(recent)  # The ring holds whole frames, so no frame wraps.
-        slot = frame % _FRAMES_PER_SMOOTHING
-        energy = energies[slot] if filled else 0.0
-        for index in range(count):
-            recent[kept_at + index] = samples[position + index]
-            energy += filter_sample(sections, memory, samples[position + index] - bias) ** 2
-        energies[slot] = energy
-        position += count
-        listener.heard += count
-        if filled + count == length and frame + 1 >= _FRAMES_PER_SMOOTHING:
-            _end_frame(listener, frame)
-            if listener.outcome != NOTHING:
-                return position
-    return 0
-
-
-@kernel
-def _end_frame(listener: Any, frame: int) -> None:
-    power = listener.energies.sum() / (_FRAMES_PER_SMOOTHING * listener.frame_length)
-    level_db = 10.0 * math.log10(power + _SILENCE_POWER)
-    follow_floor(listener.floor, level_db)
-    listener.outcome = step_gate(listener.gate, listener.floor, frame, level_db)
-    if listener.outcome == OVERRAN:
-        restart_floor(listener.floor, level_db)
+    def _report(self, span: Span) -> Report:
+        rate = self._rate
+        if span.outcome == OPENED:
+            self._onset = min(max(0, span.first + self._shift), span.now) / rate
+            return Start(self._onset, span.now / rate)
+        offset, decided = max(self._onset, span.last / rate), span.now / rate
+        if not is_syllable(span, self._settings, rate):
+            return Sound(self._onset, offset, decided, NOISE, {"duration": offset - self._onset}, None)
+        features, vector = self._describer.describe(self._finder.samples(span.first, span.last))
+        return Sound(
+            self._onset, offset, decided, None, features | {"duration": offset - self._onset}, vector
+        )

@@ -12,9 +12,10 @@ import numpy as np
 
 from echoic.compiled import Samples
 from echoic.config.segmenters import MusicSettings
+from echoic.events import NOISE
 from echoic.stream.segment.hops import HopSegmenter, level_db, power_of_two
 from echoic.stream.segment.pitch import hertz, semitones
-from echoic.stream.segment.sounds import NOISE, Sound, Start, Stop
+from echoic.stream.segment.sounds import Sound, Start, Stop
 
 HOP = 0.0058
 CLEAR_PITCH = 0.75

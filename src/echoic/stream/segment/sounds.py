@@ -5,9 +5,6 @@ from typing import NamedTuple, Protocol
 
 from echoic.compiled import Floats, Samples
 
-NOISE = "-"
-"""The label of a sound that was rejected. It stays out of the sequence models."""
-
 
 class Start(NamedTuple):
     """A sound has begun. Exactly one `Sound` with the same onset follows, before the next `Start`."""

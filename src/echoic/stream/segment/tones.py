@@ -13,10 +13,11 @@ import numpy as np
 
 from echoic.compiled import Samples
 from echoic.config.segmenters import ToneSettings
+from echoic.events import NOISE
 from echoic.stream.segment.hops import HopSegmenter, level_db, power_of_two
 from echoic.stream.segment.pitch import hertz, semitones
 from echoic.stream.segment.sinusoid import refine_frequency, samples_since_break
-from echoic.stream.segment.sounds import NOISE, Sound, Start, Stop
+from echoic.stream.segment.sounds import Sound, Start, Stop
 
 HOP = 0.00133
 SHORTEST_WINDOW = 0.0107

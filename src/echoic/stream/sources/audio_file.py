@@ -9,8 +9,10 @@ from echoic.compiled import Samples
 from echoic.errors import InputError
 from echoic.stream.blocks import Origin
 from echoic.stream.sources.base import Source, check_channel, one_channel
+from echoic.stream.sources.wave_extent import Tail, unstated_samples
 
 BLOCK_FRAMES = 1 << 15
+UNKNOWN_LENGTH = 1 << 62
 AUDIO_SUFFIXES = frozenset(
     {
         ".wav",
@@ -33,7 +35,7 @@ AUDIO_SUFFIXES = frozenset(
 class AudioFile(Source):
     def __init__(self, path: Path, channel: int | None = None) -> None:
         try:
-            self._file = soundfile.SoundFile(path)
+            self._file = _open(path)
         except (soundfile.LibsndfileError, TypeError) as error:  # TypeError: a headerless `.raw` file.
             reason = "it is empty" if not path.stat().st_size else getattr(error, "error_string", "no header")
             raise InputError(
@@ -42,6 +44,8 @@ class AudioFile(Source):
             ) from None
         super().__init__(Origin(str(path), "audio", self._file.samplerate))
         check_channel(str(path), channel, self._file.channels)
+        if not self._file.frames:
+            raise InputError(f"{path} is empty: it holds no samples")
         self._channel = channel
 
     def blocks(self) -> Iterator[Samples]:
@@ -54,6 +58,22 @@ class AudioFile(Source):
         except soundfile.LibsndfileError:
             seconds = frames_read / self.origin.rate
             raise InputError(f"{self.origin.name} is cut off or damaged after {seconds:.1f} s") from None
+
+
+def _open(path: Path) -> soundfile.SoundFile:
+    file = soundfile.SoundFile(path)
+    if file.subtype.startswith(("PCM", "FLOAT", "DOUBLE")) and (start := unstated_samples(path)):
+        with file:
+            return soundfile.SoundFile(
+                Tail(path, start), "r", file.samplerate, file.channels, file.subtype, "LITTLE", "RAW"
+            )
+    if file.format == "FLAC" and 0 < file.frames < UNKNOWN_LENGTH:
+        try:
+            file.seek(file.frames - 1)
+            file.seek(0)
+        except soundfile.LibsndfileError:
+            raise InputError(f"{path} is cut off: copy it again") from None
+    return file
 
 
 class AudioArray(Source):

@@ -4,12 +4,13 @@ from pathlib import Path
 
 from echoic.config.settings import InputSettings
 from echoic.errors import InputError
+from echoic.stream.sources.annotations import ANNOTATION_SUFFIXES, Table
 from echoic.stream.sources.audio_file import AUDIO_SUFFIXES, AudioFile
 from echoic.stream.sources.base import Source
+from echoic.stream.sources.evtaf import EVTAF_SUFFIX, EvtafFile
 from echoic.stream.sources.midi_file import MIDI_SUFFIXES, MidiFile
-from echoic.stream.sources.table import TABLE_SUFFIXES, Table
 
-RECORDING_SUFFIXES = AUDIO_SUFFIXES | MIDI_SUFFIXES
+RECORDING_SUFFIXES = AUDIO_SUFFIXES | MIDI_SUFFIXES | {EVTAF_SUFFIX}
 
 
 def open_file(path: Path, settings: InputSettings) -> Source:
@@ -17,10 +18,12 @@ def open_file(path: Path, settings: InputSettings) -> Source:
     suffix = path.suffix.lower()
     try:
         path.open("rb").close()  # libsndfile says only "system error".
-        if suffix in TABLE_SUFFIXES:
+        if suffix in ANNOTATION_SUFFIXES:
             return Table(path)
         if suffix in MIDI_SUFFIXES:
             return MidiFile(path)
+        if suffix == EVTAF_SUFFIX:
+            return EvtafFile(path, settings.channel)
         return AudioFile(path, settings.channel)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; check the name") from None

@@ -1,15 +1,14 @@
-"""Tables of times and labels, as spreadsheets and R save them."""
+"""Tables of times and labels, as spreadsheets, R, Audacity and Raven save them."""
 
 import csv
 import math
 import re
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from echoic.errors import InputError
-from echoic.stream.blocks import Origin, Row
-from echoic.stream.sources.base import Source
+from echoic.events import NOISE
+from echoic.stream.blocks import Row
 
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
 LARGEST_FILE = 1_000_000_000
@@ -18,41 +17,50 @@ LATEST_TIME = 1e10
 TITLE_ROWS = 50
 SEPARATORS = ",;\t|"
 HEADINGS = {
-    "onset": ("onsets", "onset", "times", "time", "starts", "start"),
-    "offset": ("offsets", "offset", "ends", "end"),
-    "label": ("label", "symbol", "syllable"),
+    "onset": ("onsets", "onset", "times", "time", "starts", "start", "begintimes"),
+    "offset": ("offsets", "offset", "ends", "end", "endtimes"),
+    "label": ("label", "symbol", "syllable", "annotation"),
 }
 """Accepted headings, in order of preference, with only their letters and digits kept."""
 THOUSANDS = re.compile(r"\d{1,3}([,.\s'])\d{3}(?:\1\d{3})*(?!\1)[,.]\d+")
 BLANKS = ("", "na", "nan", "n/a", "#n/a", "null")
+AUDACITY_LINE = re.compile(r"\d+[.,]\d+\t\d+[.,]\d+(\t.*)?\s*")
+AUDACITY_BAND = "\\"
+QUOTED_FORMULA = re.compile(r"'+[=+\-@].")
+"""Text that would be a formula in a spreadsheet is written with an apostrophe before it."""
 
 
-class Table(Source):
-    def __init__(self, path: Path) -> None:
-        super().__init__(Origin(str(path), "table"))
-        self._rows = read_table(path)
+class Layout(NamedTuple):
+    header_row: int
+    separator: str
+    roles: list[str]
+    """What each column holds: a key of `HEADINGS`, or nothing."""
+    labelling_tool: bool = False
 
-    def blocks(self) -> Iterator[Row]:
-        return iter(self._rows)
 
+def read_table(path: Path, *, annotation: bool = False) -> list[Row]:
+    """Every row, all checked before any is used. A fault names its row as a spreadsheet numbers it.
 
-def read_table(path: Path) -> list[Row]:
-    """Every row, all checked before any is used. A fault names its row as a spreadsheet numbers it."""
+    An `annotation`, like any file from Audacity or Raven, may be out of order and leave labels blank.
+    """
     if path.stat().st_size > LARGEST_FILE:
         raise InputError(f"{path} is too large for a table: the limit is 1 GB, so split it")
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            return _rows(file)
+            layout = _layout(file)
+            return _rows(file, layout, annotation or layout.labelling_tool)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text: save it as CSV UTF-8") from None
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _header(file: TextIO) -> tuple[int, str, list[str]]:
-    """The header's row number, the separator, and what each column holds."""
+def _layout(file: TextIO) -> Layout:
     for number in range(1, TITLE_ROWS + 1):
         line = file.readline(100_000)
+        if number == 1 and AUDACITY_LINE.fullmatch(line):
+            file.seek(0)
+            return Layout(0, "\t", ["onset", "offset", "label"], labelling_tool=True)
         for separator in SEPARATORS:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
             names = [re.sub(r"[\W_]", "", cell.lower()) for cell in cells]
@@ -63,19 +71,22 @@ def _header(file: TextIO) -> tuple[int, str, list[str]]:
                 roles = {name: role for role, name in found.items() if name}
                 if twice := [name for name in roles if names.count(name) > 1]:
                     raise InputError(f"row {number} has two {roles[twice[0]]} columns: remove one")
-                return number, separator, [roles.get(name, "") for name in names]
+                return Layout(
+                    number, separator, [roles.get(name, "") for name in names], "begintimes" in names
+                )
     raise InputError("found no header: name the columns onset_s and label, and offset_s if there is one")
 
 
-def _rows(file: TextIO) -> list[Row]:
-    header_number, separator, roles = _header(file)
+def _rows(file: TextIO, layout: Layout, annotation: bool) -> list[Row]:
+    roles = layout.roles
     onset_at, label_at = roles.index("onset"), roles.index("label")
     offset_at = roles.index("offset") if "offset" in roles else None
     seconds = _Seconds()
     rows: list[Row] = []
-    lines = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
-    for number, cells in enumerate(lines, header_number + 1):
-        if not "".join(cells).strip():
+    quote = None if layout.labelling_tool and layout.separator == "\t" else '"'
+    lines = csv.reader(file, delimiter=layout.separator, quotechar=quote, skipinitialspace=True, strict=True)
+    for number, cells in enumerate(lines, layout.header_row + 1):
+        if not "".join(cells).strip() or cells[0] == AUDACITY_BAND:
             continue
         try:
             if len(cells) > len(roles) and "".join(cells[len(roles) :]).strip():
@@ -83,15 +94,28 @@ def _rows(file: TextIO) -> list[Row]:
             cells += [""] * (len(roles) - len(cells))
             onset = seconds(cells[onset_at], "onset")
             offset = None if offset_at is None else seconds(cells[offset_at], "offset")
-            rows.append(_checked(onset, offset, cells[label_at].strip(), rows[-1].onset if rows else 0.0))
+            if onset is None:
+                raise InputError("the onset is missing")
+            label = cells[label_at].strip()
+            row = Row(onset, offset, label[1:] if label[:1] == "'" and QUOTED_FORMULA.match(label) else label)
+            rows.append(row if annotation else _checked(row, rows[-1].onset if rows else 0.0))
         except InputError as error:
             raise InputError(f"row {number}: {error}") from None
-    return rows
+    return tidy_annotation(rows) if annotation else rows
 
 
-def _checked(onset: float | None, offset: float | None, label: str, previous: float) -> Row:
-    if onset is None:
-        raise InputError("the onset is missing")
+def tidy_annotation(rows: list[Row]) -> list[Row]:
+    """In order, each row once (Raven lists it for every view), and with no offset that is impossible."""
+    if not all(0 <= row.onset < LATEST_TIME for row in rows):
+        raise InputError("an onset is not a number of seconds from 0 up")
+    return [
+        _checked(Row(onset, offset if offset and onset < offset < LATEST_TIME else None, label or NOISE), 0.0)
+        for onset, offset, label in sorted(dict.fromkeys(rows), key=lambda row: row.onset)
+    ]
+
+
+def _checked(row: Row, previous: float) -> Row:
+    onset, offset, label = row
     if onset < previous:
         raise InputError(f"the onset {onset} comes before the previous one, {previous}; sort by onset")
     if offset is not None and offset < onset:
@@ -100,7 +124,7 @@ def _checked(onset: float | None, offset: float | None, label: str, previous: fl
         raise InputError("the label is missing; write - for a sound that has none")
     if len(label) > LONGEST_LABEL:
         raise InputError(f"the label is longer than {LONGEST_LABEL} characters")
-    return Row(onset, offset, label)
+    return row
 
 
 class _Seconds:

@@ -4,23 +4,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from echoic.compiled import Floats
-from echoic.models.hmm_learning import RECENT, Memory, Shapes, reshape, vacate
+from echoic.models.hmm.learning import RECENT, Memory, Shapes, least_needed, reshape, vacate
+from echoic.models.hmm.naming import RECURRING
 
 _REVIEW_EVERY = 8
 _SMALLEST_GROUP = 6
+_SAME_SOUND = 4.0  # Twice the mean squared difference between two sounds of one state.
 _SEPARATION = 4.5  # Halving one Gaussian gives 2.7 deviations, and an even drift 3.5.
 _LEAST_MIXING = 0.8  # As a share of the alternations that a random order would give.
 
 
-def review(memory: Memory, shapes: Shapes, state: int) -> None:
-    """Now and then, split the state if its latest sounds form two groups. The larger keeps the name."""
+def review(memory: Memory, shapes: Shapes, state: int, *, is_noise: bool) -> int | None:
+    """Split the state if its latest sounds form two groups, or noise if one sound recurs in it.
+
+    Returns the new state.
+    """
     heard = int(memory.heard[state])
-    if heard % _REVIEW_EVERY or heard < 2 * _SMALLEST_GROUP:
-        return
+    if heard < 2 * _SMALLEST_GROUP or (heard % _REVIEW_EVERY and not is_noise):
+        return None
     vectors = memory.recent[state, : min(heard, RECENT)].copy()
-    leaving = _smaller_group(vectors)
-    if leaving is None or (memory.weights.all() and memory.usage.argmin() == state):
-        return
+    leaving = _like(vectors[(heard - 1) % RECENT], vectors) if is_noise else _smaller_group(vectors)
+    if leaving is None or (memory.weights.all() and least_needed(memory) == state):
+        return None
     child, share = vacate(memory), leaving.mean()
     for by_state in (memory.usage, memory.counts, memory.counts.T):
         by_state[child] = share * by_state[state]
@@ -35,6 +40,15 @@ def review(memory: Memory, shapes: Shapes, state: int) -> None:
         centred = group - memory.means[slot]
         memory.scatters[slot] = centred.T @ centred
         reshape(memory, shapes, slot)
+    return child
+
+
+def _like(latest: Floats, vectors: Floats) -> NDArray[np.bool_] | None:
+    """The sounds that are as like the latest as renditions of one syllable are, if they stand out as such."""
+    distances = np.square(vectors - latest).mean(axis=1)
+    alike = np.asarray(distances < _SAME_SOUND)
+    stand_out = RECURRING <= alike.sum() < len(alike) and np.median(distances[~alike]) > 3 * _SAME_SOUND
+    return alike if stand_out else None
 
 
 def _smaller_group(vectors: Floats) -> NDArray[np.bool_] | None:

@@ -4,8 +4,9 @@ from scipy import stats
 
 from echoic.config.hmm import HMMSettings
 from echoic.errors import InputError
-from echoic.models import hmm_chain, hmm_emissions
-from echoic.models.hmm_filter import UNHEARD, OnlineHMM, label_name
+from echoic.models.hmm import chain, emissions
+from echoic.models.hmm.naming import label_name
+from echoic.models.hmm.online import OnlineHMM
 
 
 def pitch_model(**settings):
@@ -19,16 +20,14 @@ def hear(hmm, pitches, learn=True):
 def test_emissions_match_the_equations():
     rng = np.random.default_rng(0)
     vectors, weights = rng.normal(size=(20, 3)), 0.9 ** np.arange(19, -1, -1)
-    moments = hmm_emissions.Moments.empty(1, 3)
+    moments = emissions.Moments.empty(1, 3)
     for vector in vectors:
-        hmm_emissions.observe(moments, 0, vector, 1.0, 0.9)
+        emissions.observe(moments, 0, vector, 1.0, 0.9)
     mean, scatter, whitener = moments.means[0], moments.scatters[0], np.empty((3, 3))
     np.testing.assert_allclose(mean, np.average(vectors, axis=0, weights=weights))
     np.testing.assert_allclose(scatter, weights.sum() * np.cov(vectors.T, aweights=weights, ddof=0))
-    width = hmm_emissions.whiten(scatter, whitener)
-    density = hmm_emissions.log_student(
-        hmm_emissions.squared_distance(whitener, mean, vectors[0]), width, 3, 7.0
-    )
+    width = emissions.whiten(scatter, whitener)
+    density = emissions.log_student(emissions.squared_distance(whitener, mean, vectors[0]), width, 3, 7.0)
     assert density == pytest.approx(stats.multivariate_t(mean, scatter, df=7).logpdf(vectors[0]))
 
 
@@ -36,9 +35,9 @@ def test_the_chain_matches_the_equations():
     rng = np.random.default_rng(0)
     belief, transitions, densities = rng.dirichlet([1] * 4), rng.dirichlet([1] * 3, 4), rng.random(3)
     prediction, posterior, counts = np.empty(3), np.empty(3), np.zeros((4, 3))
-    hmm_chain.predict(belief, transitions, prediction)
-    evidence = hmm_chain.condition(prediction, np.log(densities) - 5000, posterior)
-    hmm_chain.count_arrivals(counts, belief, transitions, 1, 1.0)
+    chain.predict(belief, transitions, prediction)
+    evidence = chain.condition(prediction, np.log(densities) - 5000, posterior)
+    chain.count_arrivals(counts, belief, transitions, 1, 1.0)
     joint = belief[:, None] * transitions * densities
     assert evidence + 5000 == pytest.approx(np.log(joint.sum()))
     np.testing.assert_allclose(posterior, joint.sum(0) / joint.sum())
@@ -84,7 +83,7 @@ def test_nothing_is_learned_while_learning_is_off():
     hmm = pitch_model()
     hear(hmm, [60, 64])
     before = hmm.state()
-    assert [r.label for r in hear(hmm, [64, 80], learn=False)] == ["b", UNHEARD]
+    assert [r.label for r in hear(hmm, [64, 80], learn=False)] == ["b", "-"]
     assert all(np.array_equal(before[k], v) for k, v in hmm.state().items() if k != "belief")
 
 
@@ -98,10 +97,12 @@ def test_restoring_goes_on_exactly_and_resetting_starts_afresh():
     assert hear(first, pitches) == fresh
 
 
-@pytest.mark.parametrize("name", ["spread", "weights", "means", "scatters", "usage", "counts", "belief"])
+@pytest.mark.parametrize("name", ["whitening", "weights", "means", "scatters", "usage", "counts", "belief"])
 def test_a_damaged_state_is_refused(name):
-    state = pitch_model().state()
-    for damaged in (state[name][1:], state[name] * np.nan, state[name].astype(str), state[name] - 1e9):
+    hmm = pitch_model()
+    hear(hmm, [60, 64])
+    state = hmm.state()
+    for damaged in (state[name][1:], state[name] * np.nan, state[name].astype(str), state[name] - 1e99):
         with pytest.raises(InputError):
             pitch_model().restore({**state, name: damaged})
 

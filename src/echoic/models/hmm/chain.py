@@ -9,9 +9,10 @@ import math
 import numpy as np
 
 from echoic.compiled import Floats, kernel
+from echoic.models.kernel_options import vector_kernel
 
 
-@kernel
+@vector_kernel
 def predict(belief: Floats, transitions: Floats, prediction: Floats) -> None:
     """Write the weight of each next state to `prediction`, given the belief over contexts."""
     prediction[:] = 0.0

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from echoic.compiled import Floats, kernel
+from echoic.models.kernel_options import vector_kernel
 
 
 class Moments(NamedTuple):
@@ -24,7 +25,7 @@ class Moments(NamedTuple):
         )
 
 
-@kernel
+@vector_kernel
 def observe(moments: Moments, state: int, vector: Floats, weight: float, retention: float) -> None:
     """Scale a state's statistics by `retention`, then add an observation of positive `weight`."""
     mean, scatter = moments.means[state], moments.scatters[state]
@@ -65,7 +66,7 @@ def whiten(covariance: Floats, whitener: Floats) -> float:
     return half_log_determinant
 
 
-@kernel(fastmath={"reassoc", "contract"})
+@vector_kernel
 def squared_distance(whitener: Floats, mean: Floats, vector: Floats) -> float:
     """The squared Mahalanobis distance under the covariance that `whitener` came from."""
     total = 0.0

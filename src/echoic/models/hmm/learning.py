@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from echoic.compiled import Floats, kernel
-from echoic.models.hmm_chain import condition, count_arrivals, predict
-from echoic.models.hmm_emissions import Moments, log_student, observe, squared_distance, whiten
+from echoic.models.hmm.chain import condition, count_arrivals, predict
+from echoic.models.hmm.emissions import Moments, log_student, observe, squared_distance, whiten
 
 RECENT = 48
 """How many of its latest sounds each state keeps."""
@@ -44,6 +44,8 @@ class Memory(NamedTuple):
     recent: Floats
     heard: Floats
     """Sounds since the state's birth or split: the write position in its ring of recent ones."""
+    fitted: Floats
+    """1 for a state that came from a fit. Those are never given up."""
 
     @classmethod
     def empty(cls, states: int, dimensions: int) -> "Memory":
@@ -52,9 +54,8 @@ class Memory(NamedTuple):
         belief[-1] = 1.0
         counts = np.zeros((states + 1, states + 1))
         recent = np.zeros((states, RECENT, dimensions))
-        return cls(
-            *Moments.empty(states, dimensions), np.zeros(states), counts, belief, recent, np.zeros(states)
-        )
+        usage, heard, fitted = np.zeros((3, states))
+        return cls(*Moments.empty(states, dimensions), usage, counts, belief, recent, heard, fitted)
 
 
 class Shapes(NamedTuple):
@@ -146,11 +147,20 @@ def _log_densities(memory: Memory, shapes: Shapes, novelty: float, vector: Float
 
 
 @kernel
+def least_needed(memory: Memory) -> int:
+    best = -1
+    for state in range(len(memory.usage)):
+        if not memory.fitted[state] and (best < 0 or memory.usage[state] < memory.usage[best]):
+            best = state
+    return best
+
+
+@kernel
 def vacate(memory: Memory) -> int:
     """Return the first empty slot, or else empty that of the state used least of late."""
     state = int(np.argmin(memory.weights))
     if memory.weights[state] > 0.0:
-        state = int(np.argmin(memory.usage))
+        state = least_needed(memory)
     memory.weights[state] = memory.usage[state] = memory.heard[state] = 0.0
     memory.scatters[state] = 0.0
     memory.counts[state] = 0.0

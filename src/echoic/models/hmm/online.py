@@ -1,0 +1,123 @@
+"""An HMM filter that learns as it listens."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from echoic.compiled import Floats
+from echoic.config.hmm import HMMSettings
+from echoic.errors import InputError, SettingsError
+from echoic.events import NOISE
+from echoic.models.hmm.learning import Memory, Shapes, Tuning, reshape, step
+from echoic.models.hmm.naming import KIN, UNNAMED, Names
+from echoic.models.hmm.snapshot import Snapshot, from_snapshot, take_snapshot
+from echoic.models.hmm.splitting import review
+
+_FARTHEST = 1e6  # In spreads. Clipping there keeps every square finite and every covariance invertible.
+
+
+class Inference(NamedTuple):
+    """What the filter makes of one sound. Surprises are in bits."""
+
+    state: int
+    """The most probable state; -1 for a sound that fits none while learning is off."""
+    probability: float
+    """The posterior probability of that state."""
+    surprise: float
+    """−log2 of the predictive density. It is the sum of the next two, and may be negative."""
+    sequence_surprise: float
+    """−log2 of the probability that the sounds before gave to the state."""
+    acoustic_surprise: float
+    """The rest: how unlike its state the sound was."""
+    label: str
+    """The name of the state's sound, which other states may share; `-` for noise."""
+
+
+class OnlineHMM:
+    """A first-order HMM with Gaussian emissions whose states are born as new sounds appear.
+
+    `spread` is the expected standard deviation of each feature within a state.
+
+    >>> hmm = OnlineHMM(HMMSettings(), spread=np.array([0.15]))
+    >>> [hmm.update(np.array([pitch])).label for pitch in (60.0, 64.0, 60.1, 67.0, 64.0)]
+    ['a', 'b', 'a', 'c', 'b']
+    """
+
+    def __init__(self, settings: HMMSettings, spread: Floats) -> None:
+        self._spread = np.array(spread, dtype=np.float64)
+        if (
+            self._spread.ndim != 1
+            or not len(spread)
+            or not np.all((self._spread > 0) & (self._spread < np.inf))
+        ):
+            raise SettingsError("spread must hold one positive, finite standard deviation for each feature")
+        self._settings = settings
+        self._limit = _FARTHEST * self._spread
+        self._tuning = Tuning(
+            settings.birth_weight,
+            settings.novelty,
+            1 - 1 / settings.emission_memory,
+            1 - 1 / settings.transition_memory,
+        )
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget everything."""
+        self._adopt(Memory.empty(self._settings.max_states, len(self._spread)), [], np.diag(1 / self._spread))
+
+    def new_sequence(self) -> None:
+        """End the context and keep what was learned."""
+        self._memory.belief[:] = 0.0
+        self._memory.belief[-1] = 1.0
+
+    def update(self, vector: ArrayLike, learn: bool = True) -> Inference:
+        """Hear one sound. With `learn` off, only the context moves on. Noise leaves the context as it was."""
+        vector = np.asarray(vector, dtype=np.float64)
+        if vector.shape != self._spread.shape or not np.isfinite(vector).all():
+            raise InputError(f"the HMM needs a vector of {len(self._spread)} finite values")
+        white = self._whitening @ np.minimum(np.maximum(vector, -self._limit), self._limit)
+        memory, shapes, names = self._memory, self._shapes, self._names
+        context = memory.belief.copy()
+        state, probability, prior, log_density = step(memory, shapes, self._tuning, white, bool(learn))
+        if state < 0:
+            kin, distance = names.nearest(white, memory, shapes)
+            label = kin if distance < KIN else NOISE
+        else:
+            if learn and memory.weights[state] == 1.0:
+                names.by_state[state] = UNNAMED
+            label = names.label(state, memory, shapes)
+        if label == NOISE:
+            memory.belief[:] = context
+        if (
+            learn
+            and (child := review(memory, shapes, state, is_noise=names.by_state[state] == NOISE)) is not None
+        ):
+            names.divide(state, child)
+        surprise = self._unit_bits - log_density / math.log(2)
+        sequential = math.log2(1 / min(prior, 1.0))
+        return Inference(state, probability, surprise, sequential, surprise - sequential, label)
+
+    def state(self) -> Snapshot:
+        """A copy of all that was learned, as arrays that `np.savez` stores without pickle."""
+        return take_snapshot(self._memory, self._names.by_state, self._whitening)
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """Go on from a `state()`, or from a fitted model's. If it is refused, nothing changes."""
+        self._adopt(*from_snapshot(state, len(self._spread), self._settings.max_states))
+
+    def _adopt(self, memory: Memory, names: list[str], whitening: Floats) -> None:
+        sign, log_determinant = np.linalg.slogdet(whitening)
+        if not sign:
+            raise InputError("the HMM state cannot be restored: its whitening is singular")
+        self._memory, self._whitening, self._unit_bits = (
+            memory,
+            whitening,
+            -float(log_determinant) / math.log(2),
+        )
+        self._names = Names(len(memory.weights), names, known=bool(memory.fitted.any()))
+        self._shapes = Shapes(np.zeros(memory.scatters.shape), np.zeros(len(memory.weights)))
+        for state in range(len(names)):
+            reshape(memory, self._shapes, state)

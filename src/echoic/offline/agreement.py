@@ -1,0 +1,69 @@
+"""How well two or more sets of labels agree."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from echoic.compiled import Floats
+from echoic.stream.blocks import Row
+
+TOLERANCE = 0.010
+ANNOTATED_BOUT_GAP, BOUT_MARGIN = 0.5, 0.05
+
+
+def pair_up(first: Floats, second: Floats, tolerance: float = TOLERANCE) -> dict[int, int]:
+    """For each onset of `first` that has one, the place of its match in `second`. Both are in order."""
+    pairs, other, others = {}, 0, second.tolist()
+    for place, onset in enumerate(first.tolist()):
+        while other < len(others) and onset - others[other] > tolerance:
+            other += 1
+        if other < len(others) and others[other] - onset <= tolerance:
+            pairs[place] = other
+            other += 1
+    return pairs
+
+
+def in_bouts(onsets: Floats, annotation: Sequence[Row]) -> NDArray[np.bool_]:
+    """Which onsets lie within annotated bouts. People often leave the isolated calls between them out."""
+    if not annotation:
+        return np.zeros(len(onsets), bool)
+    starts, ends = np.array([(row.onset, row.end) for row in annotation]).T
+    breaks = starts[1:] - ends[:-1] >= ANNOTATED_BOUT_GAP
+    begun = np.searchsorted(starts[np.append(True, breaks)] - BOUT_MARGIN, onsets, "right")
+    return np.asarray(begun > np.searchsorted(ends[np.append(breaks, True)] + BOUT_MARGIN, onsets))
+
+
+def cohen_kappa(first: Sequence[str], second: Sequence[str]) -> float | None:
+    """Agreement beyond chance between two raters (Cohen 1960). None if chance alone would agree always."""
+    if not first:
+        return None
+    counts = Counter(first)
+    chance = sum(counts[label] * count for label, count in Counter(second).items()) / len(first) ** 2
+    return _beyond(sum(a == b for a, b in zip(first, second, strict=True)) / len(first), chance)
+
+
+def fleiss_kappa(*raters: Sequence[str]) -> float | None:
+    """Agreement beyond chance among two or more raters of the same sounds (Fleiss 1971)."""
+    votes = [Counter(labels) for labels in zip(*raters, strict=True)]
+    if not votes:
+        return None
+    agreeing = sum(count * (count - 1) for vote in votes for count in vote.values())
+    totals = Counter(label for rater in raters for label in rater)
+    chance = sum(count**2 for count in totals.values()) / totals.total() ** 2
+    return _beyond(agreeing / (totals.total() * (len(raters) - 1)), chance)
+
+
+def _beyond(observed: float, chance: float) -> float | None:
+    return (observed - chance) / (1 - chance) if chance < 1 else None
+
+
+def edit_distance(first: Sequence[str], second: Sequence[str]) -> int:
+    """The fewest insertions, deletions and substitutions that turn one into the other."""
+    others, steps = np.array(second, str), np.arange(len(second) + 1)
+    costs = steps
+    for label in first:
+        direct = np.concatenate([costs[:1] + 1, np.minimum(costs[1:] + 1, costs[:-1] + (others != label))])
+        costs = np.minimum.accumulate(direct - steps) + steps
+    return int(costs[-1])

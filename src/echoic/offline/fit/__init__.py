@@ -1,0 +1,5 @@
+"""Learns a bird from its recordings."""
+
+from echoic.offline.fit.bird import fit
+
+__all__ = ["fit"]
