@@ -19,7 +19,7 @@ SETTINGS = echoic.load_settings("birdsong")
 
 
 class SeededPeer(VariationalGaussianHMM):
-    """hmmlearn's own priors end in NaN on many features, so they are made proper. Its iterations are as ever."""
+    """hmmlearn's own priors end in NaN on many features, so they are made proper. Nothing else changes."""
 
     def _init(self, vectors, lengths=None):
         super()._init(vectors, lengths)

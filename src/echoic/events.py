@@ -53,6 +53,9 @@ class HMMResult(Struct, frozen=True):
     surprise: float
     sequence_surprise: float
     acoustic_surprise: float
+    pitch_shift: Annotated[
+        float | None, Meta(description="Birdsong: as a fraction of the state's usual pitch.")
+    ]
 
 
 class Surprise(Event, frozen=True, kw_only=True):
@@ -92,6 +95,8 @@ class Change(Event, frozen=True, kw_only=True):
     threshold: float
     before: Annotated[float, Meta(description="The signal's mean before the change.")]
     after: Annotated[float, Meta(description="The signal's mean since the change.")]
+    size: Annotated[float, Meta(description="`after` less `before`.")]
+    moved: Annotated[tuple[Moved, ...], Meta(description="The transitions or labels that moved most.")]
 
 
 BoutCause = Literal["pause", "trial", "gap", "end"]

@@ -29,7 +29,7 @@ def test_printed_settings_load_again(tmp_path, preset):
         ({"noise": 1}, "did you mean ppm.noise"),
         ({"ppm.noise": "0,5"}, "ppm.noise is '0,5': input should be a valid number"),
         ({"ppm.noise": "nan"}, "finite"),
-        ({"change.arl0": 5}, "greater than or equal to 100"),
+        ({"change.budget": 5}, "greater than or equal to 100"),
         ({"ppm": 1}, "ppm is a section"),
         ({"version": 99}, "upgrade echoic"),
         ({"mqtt.url": "localhost"}, "write mqtt://HOST"),

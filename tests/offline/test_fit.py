@@ -97,7 +97,7 @@ def test_the_model_knows_the_sequence_from_the_first_syllable(model):
 
 def test_a_new_sound_is_noise_until_it_has_recurred(model):
     new = labelled_by(model, "abd" * 15)[2::3]
-    assert new == ["-"] * 9 + ["a"] * 6
+    assert new == ["-"] * 5 + ["a"] * 10
 
 
 def test_a_refit_keeps_the_names_even_of_types_not_heard(model, tmp_path):

@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    *(live.demo, live.devices, live.run, recordings.analyse, recordings.annotate),
+    *(live.demo, live.devices, live.run, recordings.analyse, recordings.annotate, recordings.calibrate),
     *(birds.fit, birds.labels, birds.evaluate, birds.agreement, birds.context_test, birds.compare),
     *(reference.settings, reference.schema),
 ):

@@ -1,5 +1,6 @@
 """Commands that work on recordings."""
 
+import json
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -65,3 +66,25 @@ def annotate(
                 print(write_annotation(path, rows_of(events, origin), origin.rate, kind, out))
             except EchoicError as error:
                 skipped.add(error)
+
+
+def calibrate(
+    paths: Paths,
+    preset: Preset = None,
+    model: Model = None,
+    sounds: Annotated[int, typer.Option(min=1, max=10**8, help="Unchanging sounds to simulate.")] = 200_000,
+    runs: Annotated[int, typer.Option(min=1, max=10**4, help="Trials of each kind of change.")] = 20,
+    config: Config = None,
+    assignments: Assignments = None,
+) -> None:
+    """From baseline recordings, estimate false alarms and delays to detection, as JSON."""
+    settings = settings_from(preset, config, assignments, {"model": model}, usual="birdsong")
+    from echoic.cli.progress import SkippedFiles, stages
+    from echoic.offline.calibrate import calibrate as simulate
+
+    with SkippedFiles() as skipped:
+        with stages() as progress:
+            result = simulate(
+                paths, settings, sounds=sounds, runs=runs, progress=progress, on_error=skipped.add
+            )
+        print(json.dumps(result, indent=2))

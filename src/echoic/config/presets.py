@@ -18,11 +18,20 @@ PAPER_MODEL: dict[str, Any] = {
 _NOTES: dict[str, Any] = {
     "sequence": {"bout_gap": 3.0},
     "ppm": {"alphabet_size": 128, "ltm_half_life": 60.0},
+    "change": {"shortest": 600},
 }
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "tones": {"sequence": {"bout_gap": 0.0, "trial_silence": 1.0}, "ppm": PAPER_MODEL},
+    "tones": {
+        "sequence": {"bout_gap": 0.0, "trial_silence": 1.0},
+        "ppm": PAPER_MODEL,
+        "change": {"method": "tones", "budget": 10_000},
+    },
     "music": _NOTES,
     "midi": _NOTES,
-    "birdsong": {"ppm": {"alphabet_size": 8, "ltm_half_life": 3600.0, "ltm_asymptote": 0.02}},
+    "birdsong": {
+        "ppm": {"alphabet_size": 8, "ltm_half_life": 3600.0, "ltm_asymptote": 0.02},
+        # For 32 cages of 20,000 syllables a day, that is one false alarm in eight days.
+        "change": {"budget": 5_000_000},
+    },
 }

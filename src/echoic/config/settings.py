@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from echoic.config.birdsong import BirdsongSettings
+from echoic.config.change import ChangeSettings
 from echoic.config.hmm import HMMSettings
 from echoic.config.outputs import MetricsSettings, MqttSettings, OutputSettings
 from echoic.config.section import Section
@@ -65,15 +66,6 @@ class PPMSettings(Section):
     """The standard deviation of retrieval noise."""
     max_contexts: int = Field(default=100_000, ge=100)
     """Past this many contexts the lightest are evicted and counted."""
-
-
-class ChangeSettings(Section):
-    arl0: float = Field(default=10_000, ge=100)
-    """The mean number of independent values between false alarms."""
-    startup: int = Field(default=20, ge=20)
-    """How many values the test needs before it can signal."""
-    window: int = Field(default=500, ge=40)
-    """How many of the latest values the test looks at."""
 
 
 class Settings(Section):

@@ -27,9 +27,11 @@ class Expectation:
         self._expected_labels: frozenset[str] = frozenset()
         self.forget()
 
-    def attend(self, spread: Floats | None, expected_labels: frozenset[str]) -> None:
+    def attend(
+        self, spread: Floats | None, pitch_slope: Floats | None, expected_labels: frozenset[str]
+    ) -> None:
         """Prepare for a source. If it names labels to expect, any other widens the alphabet at once."""
-        self._expected_labels = expected_labels
+        self._expected_labels, self._pitch_slope = expected_labels, pitch_slope
         if spread is not None and (self.hmm is None or len(spread) != len(self._spread)):
             self._spread: Floats = spread
             self.hmm = OnlineHMM(self._settings.hmm, spread)
@@ -40,8 +42,15 @@ class Expectation:
         label, hmm = sound.label, None
         if sound.vector is not None and self.hmm is not None:
             step = self.hmm.update(sound.vector)
+            slope = self._pitch_slope
+            shift = None if slope is None else self.hmm.displacement(step.state, sound.vector, slope)
             hmm = HMMResult(
-                step.state, step.probability, step.surprise, step.sequence_surprise, step.acoustic_surprise
+                step.state,
+                step.probability,
+                step.surprise,
+                step.sequence_surprise,
+                step.acoustic_surprise,
+                shift,
             )
             label = label or step.label
         if label is None or label == NOISE:

@@ -35,6 +35,7 @@ class Hole(NamedTuple):
 class Front(ABC):
     spread: Floats | None = None
     """The segmenter's spread, or None if its sounds have no features for the HMM."""
+    pitch_slope: Floats | None = None
     now = 0.0
 
     @property
@@ -57,6 +58,7 @@ class Front(ABC):
 class AudioFront(Front):
     def __init__(self, segmenter: AudioSegmenter, rate: int) -> None:
         self.segmenter, self.spread, self._rate = segmenter, segmenter.spread, rate
+        self.pitch_slope = getattr(segmenter, "pitch_slope", None)
         self._position = 0
         self._power = 0.0
         self._invalid: tuple[float, int] | None = None

@@ -109,6 +109,7 @@ class Listener:
             "level_db": audio and audio.level_db,
             "noise_floor_db": audio and getattr(audio.segmenter, "noise_floor_db", None),
             "evicted_contexts": self.pipeline.expectation.ppm.evictions,
+            **self.pipeline.regime.status(self.pipeline.model_time),
             "backlog": {sink.name: sink.backlog for sink in self._sinks},
             "dropped": {sink.name: sink.dropped for sink in self._sinks},
         }

@@ -18,6 +18,7 @@ LATENCY_BUCKETS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.5, 2)
 STATUS_METRICS: dict[str, tuple[type[GaugeMetricFamily | CounterMetricFamily], str, str, str | None]] = {
     "level_db": (GaugeMetricFamily, "input_level_dbfs", "Input level.", None),
     "noise_floor_db": (GaugeMetricFamily, "noise_floor_dbfs", "The floor that birdsong must exceed.", None),
+    "warming_up": (GaugeMetricFamily, "warming_up", "1 while no change can be reported.", None),
     "time": (CounterMetricFamily, "input_seconds", "Stream time.", None),
     "evicted_contexts": (CounterMetricFamily, "evicted_contexts", "Contexts that PPM-Decay gave up.", None),
     "backlog": (GaugeMetricFamily, "backlog_events", "Events waiting to be delivered.", "sink"),

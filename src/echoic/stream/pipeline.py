@@ -5,11 +5,12 @@ from dataclasses import asdict
 from typing import Any, TypeVar
 
 from echoic.config.settings import Settings
+from echoic.detectors.regime.detector import RegimeDetector
+from echoic.detectors.regime.observations import RegimeChange, observation_of
 from echoic.errors import SettingsError
 from echoic.events import NOISE, Bout, BoutCause, Change, Event, Gap, Onset, Surprise
 from echoic.stream.blocks import Block, Lost, Origin
 from echoic.stream.bouts import Bouts
-from echoic.stream.changes import ChangeWatch
 from echoic.stream.clock import StreamClock
 from echoic.stream.expectation import Expectation
 from echoic.stream.fitted import FittedModel
@@ -39,13 +40,19 @@ class Pipeline:
         self._clock = clock
         self.run = uuid.uuid4().hex
         self.expectation = Expectation(settings, self.model)
-        self._changes = ChangeWatch(settings.change)
+        self.regime = RegimeDetector(settings.change)
+        self._previous: str | None = None
+        """The bout's latest label."""
         self._pool = TonePool(settings.tones)
         self._events: list[Event] = []
         self._seq = self._index = 0
         self._epoch = 0.0
         """The models' time at the start of this source."""
         self._attach(origin)
+
+    @property
+    def model_time(self) -> float:
+        return self._epoch + self.front.now
 
     def push(self, block: Block) -> list[Event]:
         """The events that this block decides."""
@@ -68,6 +75,7 @@ class Pipeline:
             self._epoch += self.front.now + self.settings.sequence.bout_gap
         else:
             self._forget()
+            self.regime = RegimeDetector(self.settings.change)
             self._pool, self._index, self._epoch = TonePool(self.settings.tones), 0, 0.0
         self._attach(origin)
 
@@ -82,7 +90,7 @@ class Pipeline:
         self._decided = 0.0
         pooled = self.settings.preset == "tones" and isinstance(self.front, AudioFront)
         labels = frozenset(map(str, range(len(self.settings.tones.frequencies) if pooled else 0)))
-        self.expectation.attend(self.front.spread, labels)
+        self.expectation.attend(self.front.spread, self.front.pitch_slope, labels)
 
     def _take(self, report: Report | Hole) -> None:
         self._wait_until(report.onset if isinstance(report, Hole) else report.decided)
@@ -115,10 +123,33 @@ class Pipeline:
         )
         if label == NOISE:
             self._bouts.fall_silent(sound.onset)
-            return
-        self._bouts.add(index, sound.onset, sound.offset)
-        if change := self._changes.update(event):
-            self._emit(Change, sound.decided, index=index, onset=sound.onset, **change)
+            if hmm is None or self._previous is None:
+                return
+        observation = observation_of(event, self._previous, self._epoch + sound.onset)
+        if label != NOISE:
+            self._bouts.add(index, sound.onset, sound.offset)
+            self._previous = label
+        if change := self.regime.update(observation):
+            self._emit_change(event, change)
+
+    def _emit_change(self, sound: Surprise, change: RegimeChange) -> None:
+        self._emit(
+            Change,
+            sound.decided,
+            index=sound.index,
+            onset=sound.onset,
+            change_index=change.first.sound_index,
+            change_onset=change.first.onset,
+            change_source=change.first.source if change.first.source != sound.source else None,
+            signal=change.signal,
+            direction=change.finding.direction,
+            statistic=change.finding.statistic,
+            threshold=change.finding.threshold,
+            before=change.before,
+            after=change.after,
+            size=change.after - change.before,
+            moved=change.moved,
+        )
 
     def _wait_until(self, time: float) -> None:
         bouts = self._bouts
@@ -134,11 +165,12 @@ class Pipeline:
     def _end_bout(self, decided: float, cause: BoutCause) -> None:
         if extent := self._bouts.end_bout():
             self.expectation.end_context()
+            self._previous = None
             self._emit(Bout, decided, cause=cause, **asdict(extent))
 
     def _forget(self) -> None:
         self.expectation.forget()
-        self._changes.reset()
+        self.regime.reset()
 
     def _emit(self, kind: type[Kind], decided: float, **fields: Any) -> Kind:
         if self._clock is not None:

@@ -45,14 +45,30 @@ class MannWhitney:
     """
 
     def __init__(self, arl0: float = 10_000, startup: int = 20, window: int | None = None) -> None:
-        check_number("arl0", arl0, limits.MIN_ARL0, limits.MAX_ARL0)
         check_integer("startup", startup, limits.MIN_STARTUP, limits.MAX_STARTUP)
         if window is not None:
             least = max(limits.MIN_WINDOW, int(startup) + limits.WINDOW_BEYOND_STARTUP)
             check_integer("window", window, least, limits.MAX_WINDOW)
         self._window = None if window is None else int(window)
-        self._thresholds = limits.thresholds(float(arl0), int(startup), self._window)
+        self._startup = int(startup)
+        self.arl0 = arl0
         self.reset()
+
+    @property
+    def arl0(self) -> float:
+        """May be changed while running."""
+        return self._arl0
+
+    @arl0.setter
+    def arl0(self, arl0: float) -> None:
+        check_number("arl0", arl0, limits.MIN_ARL0, limits.MAX_ARL0)
+        self._arl0 = float(arl0)
+        self._thresholds = limits.thresholds(self._arl0, self._startup, self._window)
+
+    @property
+    def values(self) -> Floats:
+        """A copy of the values held."""
+        return self._row(VALUES).copy()
 
     @property
     def statistic(self) -> float:
@@ -65,15 +81,29 @@ class MannWhitney:
         return float(self._now["threshold"])
 
     def update(self, value: float) -> Change | None:
+        return self._act() if self._step(value) else None
+
+    def probe(self, value: float) -> bool:
+        """Take a value and say whether the test signals, but keep all values: the caller decides."""
+        if not self._step(value):
+            return False
+        self._make_room()
+        return self.statistic > self.threshold
+
+    def statistic_at(self, split: int) -> float:
+        """The statistic for a change after `split` of the values held; positive if the later rank higher."""
+        ranks = self._row(RANKS)
+        return -float(ranks[:split].sum()) / math.sqrt(split * (len(ranks) - split) * (len(ranks) + 1) / 3)
+
+    def _step(self, value: float) -> bool:
         try:
             finite = math.isfinite(value)
         except (TypeError, OverflowError):
             finite = False
         if not finite:
             raise InputError(f"a value must be a finite number, not {value}")
-        must_act = step(self._progress, self._held, self._thresholds, float(value))
         self._count += 1
-        return self._act() if must_act else None
+        return step(self._progress, self._held, self._thresholds, float(value))
 
     def scan(self, values: ArrayLike) -> list[Change]:
         """`update` with each value in turn, and return every change."""
@@ -132,15 +162,23 @@ class MannWhitney:
 
     def _act(self) -> Change | None:
         if self.statistic > self.threshold:
-            return self._restart_after_change()
-        if self._now["stop"] == self._held.shape[1]:
-            self._lay_out(self._row(VALUES), self._row(RANKS))
+            change = self.best_split()
+            self._hold(self._row(VALUES)[change.change_point - change.detection_time :])
+            return change
+        self._make_room()
         return None
 
-    def _restart_after_change(self) -> Change:
+    def _make_room(self) -> None:
+        if self._now["stop"] == self._held.shape[1]:
+            self._lay_out(self._row(VALUES), self._row(RANKS))
+
+    def best_split(self) -> Change:
+        """The change that the test would report now. Meaningful only after start-up."""
         values = self._row(VALUES)
-        split = FIRST_SPLIT + int(self._held[SCORES, FIRST_SPLIT - 1 : len(values) - FIRST_SPLIT].argmax())
-        change = Change(
+        sizes = np.arange(FIRST_SPLIT, len(values) - FIRST_SPLIT + 1)
+        sums = np.cumsum(self._row(RANKS))[sizes - 1]
+        split = int(sizes[np.argmax(sums**2 / (sizes * (len(values) - sizes)))])
+        return Change(
             detection_time=self._count,
             change_point=self._count - len(values) + split,
             statistic=self.statistic,
@@ -149,8 +187,6 @@ class MannWhitney:
             after=_mean(values[split:]),
             direction="up" if self._row(RANKS)[:split].sum() < 0 else "down",
         )
-        self._hold(values[split:])
-        return change
 
     def _hold(self, values: Floats) -> None:
         """Start again from these values."""

@@ -13,7 +13,7 @@ from echoic.models.hmm.learning import Memory, Shapes
 UNNAMED = ""
 ESTABLISHED = 4
 """A state lends its label once it has heard this many sounds."""
-RECURRING = 10
+RECURRING = 6
 """A state with a borrowed label gets a lasting one after this many."""
 KIN, ALIKE = 7.0, 1.5
 """Squared distances for each feature: within `KIN` a label is borrowed, within `ALIKE` it is kept."""

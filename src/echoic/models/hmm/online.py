@@ -12,7 +12,7 @@ from echoic.config.hmm import HMMSettings
 from echoic.errors import InputError, SettingsError
 from echoic.events import NOISE
 from echoic.models.hmm.learning import Memory, Shapes, Tuning, reshape, step
-from echoic.models.hmm.naming import KIN, UNNAMED, Names
+from echoic.models.hmm.naming import KIN, RECURRING, UNNAMED, Names
 from echoic.models.hmm.snapshot import Snapshot, from_snapshot, take_snapshot
 from echoic.models.hmm.splitting import review
 
@@ -100,6 +100,18 @@ class OnlineHMM:
         sequential = math.log2(1 / min(prior, 1.0))
         return Inference(state, probability, surprise, sequential, surprise - sequential, label)
 
+    def displacement(self, state: int, vector: Floats, slope: Floats) -> float | None:
+        """How far a sound lies from its state along the direction `slope @ mean`, by weighted least squares.
+
+        None while the state is too young to tell.
+        """
+        if state < 0 or self._memory.heard[state] < RECURRING:
+            return None
+        whitener, white_mean = self._shapes.whiteners[state] @ self._whitening, self._memory.means[state]
+        mean = self._colouring @ white_mean
+        direction = whitener @ (slope @ mean)
+        return float(direction @ (whitener @ (vector - mean)) / (direction @ direction + 1e-9))
+
     def state(self) -> Snapshot:
         """A copy of all that was learned, as arrays that `np.savez` stores without pickle."""
         return take_snapshot(self._memory, self._names.by_state, self._whitening)
@@ -117,6 +129,7 @@ class OnlineHMM:
             whitening,
             -float(log_determinant) / math.log(2),
         )
+        self._colouring = np.linalg.inv(whitening)
         self._names = Names(len(memory.weights), names, known=bool(memory.fitted.any()))
         self._shapes = Shapes(np.zeros(memory.scatters.shape), np.zeros(len(memory.weights)))
         for state in range(len(names)):

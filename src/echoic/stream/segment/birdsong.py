@@ -23,6 +23,7 @@ class BirdsongSegmenter:
         self._shift = round(settings.onset_shift_s * rate)
         self._onset = 0.0
         self.spread: Floats = self._describer.spread
+        self.pitch_slope = self._describer.pitch_slope
 
     @property
     def noise_floor_db(self) -> float:

@@ -52,10 +52,10 @@ class VariationalHMM:
 
     Order 0 is a mixture. A sequence is an array with a row for each sound, and `fit` takes one or a list.
 
-    >>> song = np.tile([[0.0], [5.0], [9.0]], (30, 1)) + np.random.default_rng(0).normal(0, 0.3, (90, 1))
+    >>> song = np.tile([[1.0], [5.0], [9.0]], (30, 1)) + np.random.default_rng(0).normal(0, 0.3, (90, 1))
     >>> hmm = VariationalHMM(states=3).fit(song)
     >>> hmm.means[hmm.viterbi(song[:4]), 0].round().tolist()
-    [0.0, 5.0, 9.0, 0.0]
+    [1.0, 5.0, 9.0, 1.0]
     """
 
     def __init__(self, states: int, order: int = 1, *, seed: int = 0) -> None:

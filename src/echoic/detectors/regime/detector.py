@@ -1,0 +1,54 @@
+"""The chosen method, held to the user's budget of false alarms."""
+
+import math
+from typing import Any
+
+from echoic.config.change import ChangeSettings
+from echoic.detectors.regime.observations import Observation, RegimeChange
+from echoic.detectors.regime.per_event import PerEventDetector
+from echoic.detectors.regime.pooled import PooledDetector
+
+DAY = 86_400.0
+RATE_MEMORY = 7 * DAY
+"""The rate of sounds is an average over about this long, so that it takes the nights in."""
+SMALLEST_BUDGET, LARGEST_BUDGET = 100.0, 1e12
+
+
+class RegimeDetector:
+    def __init__(self, settings: ChangeSettings) -> None:
+        self._settings = settings
+        self._method = PooledDetector(settings) if settings.method == "pooled" else PerEventDetector(settings)
+        self._sounds = self._seconds = 0.0
+        self._latest: float | None = None
+
+    def update(self, observation: Observation) -> RegimeChange | None:
+        self._sounds, self._seconds = self._heard_by(observation.time)
+        self._sounds, self._latest = self._sounds + 1, observation.time
+        return self._method.update(observation, self._budget(observation.time))
+
+    def reset(self) -> None:
+        """Begin a new regime. The rate of sounds is remembered."""
+        self._method.reset()
+
+    def status(self, now: float) -> dict[str, Any]:
+        budget, daily = self._budget(now), self._sounds_a_day(now)
+        return {
+            "warming_up": self._method.warming_up,
+            "budget_events": budget,
+            "budget_days": budget / daily if daily else self._settings.budget_days,
+        }
+
+    def _heard_by(self, now: float) -> tuple[float, float]:
+        elapsed = 0.0 if self._latest is None else max(0.0, now - self._latest)
+        kept = math.exp(-elapsed / RATE_MEMORY)
+        return self._sounds * kept, self._seconds * kept + RATE_MEMORY * (1 - kept)
+
+    def _sounds_a_day(self, now: float) -> float:
+        sounds, seconds = self._heard_by(now)
+        return DAY * sounds / seconds if seconds else 0.0
+
+    def _budget(self, now: float) -> float:
+        if self._settings.budget_days is None or not (daily := self._sounds_a_day(now)):
+            return self._settings.budget
+        budget = min(max(self._settings.budget_days * daily, SMALLEST_BUDGET), LARGEST_BUDGET)
+        return float(f"{budget:.2g}")  # Rounded, so that thresholds are seldom worked out anew.

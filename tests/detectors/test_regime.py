@@ -1,0 +1,178 @@
+import json
+import math
+
+import numpy as np
+import pytest
+
+from echoic.config.change import ChangeSettings
+from echoic.detectors.mann_whitney import MannWhitney
+from echoic.detectors.regime.detector import RegimeDetector
+from echoic.detectors.regime.level import SHORTEST_BLOCK, evidence
+from echoic.detectors.regime.observations import Observation
+from echoic.offline.scenarios import CHANGES, Planter, draw
+from echoic.offline.stimuli import random_symbols, regular_symbols
+from echoic.stream.blocks import Origin, Row
+from tests.inputs import events_of, heard, write_table
+from tests.rig import echoic, of_type
+from tests.synthetic_song import sing
+
+
+def bouts(seed=0, count=60):
+    """A bird with introductory notes, a repeat, a branch, and a tempo that varies from bout to bout."""
+    rng, takes = np.random.default_rng(seed), []
+    for _ in range(count):
+        motifs = (
+            "ab" + "c" * rng.integers(2, 5) + rng.choice(["de", "f"]) + "g" for _ in range(rng.integers(2, 9))
+        )
+        song = "i" * rng.integers(2, 8) + "".join(motifs)
+        times = np.cumsum(0.1 * rng.normal(1, 0.015) * rng.normal(1, 0.03, len(song)))
+        takes.append(
+            [
+                Observation(label, song[place - 1] if place else None, time, {"level_db": rng.normal(-30, 2)})
+                for place, (label, time) in enumerate(zip(song, times, strict=True))
+            ]
+        )
+    return takes
+
+
+def changes(stream, **settings):
+    detector = RegimeDetector(ChangeSettings(**{"budget": 5e6} | settings))
+    return [(number, change) for number, sound in enumerate(stream) if (change := detector.update(sound))]
+
+
+def regimes(edits, seed=0, length=4000):
+    rng, stream, starts = np.random.default_rng(seed), [], []
+    for edit in edits:
+        starts.append(len(stream))
+        stream += draw(bouts(), length, rng, edit, stream[-1].time if stream else 0)
+    return [sound._replace(sound_index=number) for number, sound in enumerate(stream)], starts
+
+
+def test_unchanging_song_raises_no_alarm_through_nights_and_slow_drift():
+    stream = list(draw(bouts(), 60_000, np.random.default_rng(0)))
+    days = [
+        sound._replace(time=sound.time * 1.03 ** (n // 20_000) + 4e4 * (n // 20_000))
+        for n, sound in enumerate(stream)
+    ]
+    assert changes(days) == []
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_one_change_gives_one_event_and_its_return_another(name):
+    before, after = CHANGES[name](Planter(bouts(), np.random.default_rng(1)))
+    slow = "branch" in name
+    stream, (_, start, end) = regimes([before, after, before], length=9000 if slow else 3000)
+    (detected, change), *later = changes(stream)
+    assert 0 < detected - start < (4000 if slow else 200)
+    assert abs(change.first.sound_index - start) < (600 if slow else 100)
+    assert [number > end for number, _ in later] == [True]
+
+
+def test_a_change_explains_itself():
+    def without_b(take):
+        return [sound for sound in take if sound.label != "b"]
+
+    ((_, change),) = changes(regimes([list, without_b])[0])
+    assert (change.signal, change.finding.direction) == ("sequence_surprise", "up")
+    assert change.after > change.before
+    assert {(move.previous, move.label, round(move.after)) for move in change.moved[:2]} == {
+        ("a", "b", 0),
+        ("a", "c", 1),
+    }
+
+
+def test_a_feature_is_watched_on_request_and_only_above_its_smallest_change():
+    def louder(take):
+        return [
+            sound._replace(values={"level_db": sound.values["level_db"] + 8 * (sound.label == "c")})
+            for sound in take
+        ]
+
+    stream, _ = regimes([list, louder])
+    assert changes(stream) == changes(stream, features={"level_db": 6}) == []
+    ((_, change),) = changes(stream, features={"level_db": 1.5})
+    assert (change.signal, change.moved[0].label) == ("level_db", "c")
+
+
+def test_the_budget_converts_between_events_and_days():
+    for settings in ({"budget": 200_000}, {"budget_days": 10}):
+        detector = RegimeDetector(ChangeSettings(**settings))
+        assert detector.status(0)["warming_up"]
+        for number in range(5000):
+            detector.update(Observation("a", "a", number * 86_400 / 20_000, {}))
+        status = detector.status(21_600)
+        assert status == {
+            "warming_up": False,
+            "budget_events": 200_000,
+            "budget_days": pytest.approx(10, rel=0.01),
+        }
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_evidence_never_overstates_what_resampling_shows(seed):
+    rng = np.random.default_rng(seed)
+    baseline, recent = rng.exponential(size=240), np.full(3 * SHORTEST_BLOCK, 2.2)
+    starts = rng.integers(len(baseline) - SHORTEST_BLOCK, size=(200_000, 3, 1))
+    chance = np.mean(baseline[starts + np.arange(SHORTEST_BLOCK)].sum(axis=(1, 2)) >= recent.sum())
+    assert 1 < evidence(baseline, recent) < -math.log(chance + 1e-6)
+
+
+def test_probing_gives_the_statistic_of_any_split_and_keeps_the_values():
+    values, test = (
+        np.random.default_rng(0).normal(size=700) + 3 * (np.arange(700) > 650),
+        MannWhitney(window=100),
+    )
+    assert [test.probe(value) for value in values][-1]
+    held = values[-100:]
+    assert np.array_equal(test.values, held)
+    assert test.statistic_at(30) == pytest.approx(
+        np.sign(held[30:, None] - held[:30]).sum() / math.sqrt(30 * 70 * 101 / 3)
+    )
+    assert test.best_split().change_point == pytest.approx(651, abs=2)
+
+
+def test_tones_give_the_papers_first_detection_and_then_only_news():
+    counts = []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        symbols = np.concatenate(
+            [random_symbols(100, rng), regular_symbols(600, 10, rng), random_symbols(200, rng)]
+        )
+        rows = [Row(0.05 * place, None, str(symbol)) for place, symbol in enumerate(symbols)]
+        ours, plain = (
+            of_type(
+                events_of(rows, "tones", Origin("t", "table"), seed=seed, change__method=method), "change"
+            )
+            for method in ("tones", "plain")
+        )
+        assert ours[0] == plain[0]
+        assert len(plain) > 3
+        counts.append([change["direction"] for change in ours] == ["down", "up"])
+    assert sum(counts) >= 18
+
+
+def test_a_pitch_shift_is_heard():
+    song = sing("abc" * 400).samples
+    speeds = np.random.default_rng(0).normal(1, 0.015, 1300) * np.where(np.arange(1300) < 1000, 1, 1.05)
+    audio = np.interp(np.cumsum(np.repeat(speeds, 3200)), np.arange(len(song)), song)
+    (change,) = of_type(
+        heard(
+            audio,
+            "birdsong",
+            32000,
+            change__acoustic_surprise=0,
+            change__sequence_surprise=0,
+        ),
+        "change",
+    )
+    assert (change["signal"], change["direction"]) == ("pitch_shift", "up")
+    assert 0.02 < change["size"] < 0.07
+
+
+def test_calibrate_reports_false_alarms_and_delays(tmp_path):
+    stream = draw(bouts(), 1500, np.random.default_rng(0))
+    table = write_table(tmp_path / "baseline.csv", [(sound.time, "", sound.label) for sound in stream])
+    result = json.loads(echoic("calibrate", table, "--sounds", 20_000, "--runs", 2).stdout)
+    assert result["false_alarms"]["alarms"] == 0
+    assert result["false_alarms"]["per_10000_sounds_at_most"] == pytest.approx(1.5, abs=0.01)
+    assert result["delays_in_sounds"]["two labels swap roles"]["median"] < 100
