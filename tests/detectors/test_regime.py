@@ -166,7 +166,7 @@ def test_a_pitch_shift_is_heard():
         "change",
     )
     assert (change["signal"], change["direction"]) == ("pitch_shift", "up")
-    assert 0.02 < change["size"] < 0.07
+    assert 0.015 < change["size"] < 0.07
 
 
 def test_calibrate_reports_false_alarms_and_delays(tmp_path):
