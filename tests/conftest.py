@@ -1,6 +1,9 @@
 import pytest
 
+import echoic
 from tests import rig
+from tests.inputs import write_audio
+from tests.synthetic_song import sing
 
 
 @pytest.fixture(autouse=True)
@@ -15,3 +18,13 @@ def private_home(tmp_path, monkeypatch):
 def bench(tmp_path):
     with rig.Bench(tmp_path) as bench:
         yield bench
+
+
+@pytest.fixture(scope="session")
+def bird(tmp_path_factory):
+    """The model of a bird that sings `ab` and then `c` or `d`."""
+    folder = tmp_path_factory.mktemp("bird")
+    for seed in range(6):
+        write_audio(folder / f"{seed}.wav", sing("abcabdabdabc" * 4, 48000, seed=seed).samples)
+    echoic.fit(folder, echoic.load_settings("birdsong")).save(folder / "bird.npz")
+    return folder / "bird.npz"

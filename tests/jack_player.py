@@ -1,4 +1,7 @@
-"""Plays a 48 kHz sound file into PortAudio's JACK inputs, or a MIDI file into echoic's port."""
+"""Plays a 48 kHz sound file into PortAudio's JACK inputs, or a MIDI file into echoic's port.
+
+With `loopback`, PortAudio's output is wired back to its first input. With `repeat`, the sound never ends.
+"""
 
 import sys
 import threading
@@ -19,7 +22,7 @@ def play_midi(file):
         time.sleep(0.2)
 
 
-def play_sound(file):
+def play_sound(file, loopback=False, repeat=False):
     samples, _ = soundfile.read(file, dtype="float32")
     client, wired, done = jack.Client("player"), threading.Event(), threading.Event()
     output, position = client.outports.register("out"), 0
@@ -27,6 +30,8 @@ def play_sound(file):
     @client.set_process_callback
     def process(frames):
         nonlocal position
+        if repeat and position >= len(samples):
+            position = 0
         block = samples[position : position + frames] if wired.is_set() else samples[:0]
         output.get_array()[:] = np.pad(block, (0, frames - len(block)))
         position += len(block)
@@ -38,10 +43,14 @@ def play_sound(file):
             time.sleep(0.02)
         for port in inputs:
             client.connect(output, port)
+        if loopback:
+            client.connect(client.get_ports("PortAudio", is_output=True)[0], inputs[0])
         time.sleep(0.2)
         wired.set()
         done.wait()
 
 
 if __name__ == "__main__":
-    (play_midi if sys.argv[1].endswith(".mid") else play_sound)(sys.argv[1])
+    (play_midi if sys.argv[1].endswith(".mid") else play_sound)(
+        sys.argv[1], **dict.fromkeys(sys.argv[2:], True)
+    )

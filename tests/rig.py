@@ -10,6 +10,8 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
@@ -56,6 +58,29 @@ def analysed(*arguments):
     result = echoic("analyse", *arguments)
     assert result.returncode == 0, result.stderr
     return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def exported(state, *options):
+    result = echoic("export", "--state", state, "--format", "jsonl", *options)
+    assert result.returncode == 0, result.stderr
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def page(url):
+    """The status code and the text."""
+    try:
+        with build_opener(ProxyHandler({})).open(url) as reply:
+            return reply.status, reply.read().decode()
+    except HTTPError as error:
+        return error.code, error.read().decode()
+
+
+def isolated(*command):
+    """In a network namespace that has only loopback."""
+    script = f'{program("ip")} link set lo up && exec "$@"'
+    if subprocess.run([program("unshare"), "-rn", "true"], capture_output=True).returncode:
+        missing("support for user namespaces")
+    return ["unshare", "-rn", "sh", "-c", script, "sh", *map(str, command)]
 
 
 def of_type(events, kind):
@@ -108,13 +133,24 @@ class Subscriber:
     def messages(self):
         lines = self.process.output.split("\n")[:-1]
         pairs = (line.split("\t", 1) for line in lines if line.startswith("echoic/"))
-        return [(topic, json.loads(payload)) for topic, payload in pairs]
+        return [
+            (topic, json.loads(payload))
+            for topic, payload in pairs
+            if not topic.endswith(("/symbol", "/control")) and "/control/" not in topic
+        ]
 
     def events(self, kind=None):
-        return [event for _, event in self.messages() if "seq" in event and kind in (None, event["type"])]
+        return [
+            event
+            for topic, event in self.messages()
+            if "seq" in event and topic.startswith("echoic") and kind in (None, event["type"])
+        ]
+
+    def of_topic(self, ending):
+        return [message for topic, message in self.messages() if topic.endswith(ending)]
 
     def statuses(self):
-        return [status for topic, status in self.messages() if topic.endswith("/status")]
+        return self.of_topic("/status")
 
     def wait_for_state(self, state):
         return wait_for(lambda: [s for s in self.statuses()[-1:] if s["state"] == state], state)[0]
@@ -152,6 +188,10 @@ class Bench:
         broker.port, broker.url = port, f"mqtt://127.0.0.1:{port}"
         return broker
 
+    def publish(self, port, topic, payload, *options):
+        command = [program("mosquitto_pub"), "-h", "127.0.0.1", "-p", str(port), "-q", "1", "-t", topic]
+        subprocess.run([*command, "-m", payload, *options], check=True)
+
     def subscribe(self, port, *options):
         return Subscriber(self, port, *options)
 
@@ -164,8 +204,8 @@ class Bench:
         subprocess.run([program("jack_wait"), "-w", "-t", "20"], check=True, capture_output=True)
         return server
 
-    def play(self, file):
-        return self.start(sys.executable, Path(__file__).with_name("jack_player.py"), file)
+    def play(self, file, *options):
+        return self.start(sys.executable, Path(__file__).with_name("jack_player.py"), file, *options)
 
     def listen(self, *arguments, **options):
         """`echoic run`, once it is listening."""

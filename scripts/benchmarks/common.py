@@ -1,13 +1,19 @@
 """What the benchmarks share. Run each from the checkout as `python -m scripts.benchmarks.NAME`."""
 
 import json
+import os
 import runpy
 import statistics
 import subprocess
+import tempfile
 import time
 
-from tests.rig import ECHOIC
+from tests.rig import ECHOIC, JACK_ENVIRONMENT
 from tests.shared_data import SHARED
+
+# No benchmark may touch the user's own state or sound server.
+_state = tempfile.TemporaryDirectory()
+os.environ.update(JACK_ENVIRONMENT, XDG_STATE_HOME=_state.name)
 
 SONG = SHARED / "data/song"
 FINCHES = ("gy6or6", "bl26lb16", "bird0")

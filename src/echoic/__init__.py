@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from echoic.config.load import load_settings as load_settings
+    from echoic.config.load import load_streams as load_streams
     from echoic.detectors.mann_whitney import MannWhitney as MannWhitney
     from echoic.errors import EchoicError as EchoicError
     from echoic.models.hmm.online import OnlineHMM as OnlineHMM
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from echoic.offline.evaluate import evaluate as evaluate
     from echoic.offline.fit import fit as fit
     from echoic.stream.blocks import Origin as Origin
+    from echoic.stream.blocks import Row as Row
     from echoic.stream.fitted import FittedModel as FittedModel
     from echoic.stream.listener import Listener as Listener
     from echoic.stream.pipeline import Pipeline as Pipeline
@@ -35,6 +37,8 @@ _HOMES = {
     "Pipeline": "stream.pipeline",
     "analyse": "offline.analyse",
     "load_settings": "config.load",
+    "load_streams": "config.load",
+    "Row": "stream.blocks",
 }
 __all__ = list(_HOMES)
 

@@ -19,3 +19,7 @@ class DeviceError(EchoicError):
 
 class OutputError(EchoicError):
     """Events cannot be delivered, or a file or port cannot be opened for them."""
+
+
+def missing_extra(feature: str, extra: str) -> EchoicError:
+    return EchoicError(f'{feature} needs an extra: in echoic\'s folder, run pip install ".[{extra}]"')

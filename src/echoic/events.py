@@ -36,6 +36,15 @@ class Onset(Event, frozen=True, kw_only=True):
     onset: Time
 
 
+class Early(Event, frozen=True, kw_only=True):
+    """A syllable's label, while it still sounds. At most one comes for each."""
+
+    index: Index
+    onset: Time
+    label: str
+    confidence: Annotated[float, Meta(description="The probability that the final label will be the same.")]
+
+
 class PPMResult(Struct, frozen=True):
     """How well the sequence model had predicted the label."""
 
@@ -68,6 +77,7 @@ class Surprise(Event, frozen=True, kw_only=True):
     features: dict[str, float]
     ppm: Annotated[PPMResult | None, Meta(description="Null for a rejected sound.")]
     hmm: Annotated[HMMResult | None, Meta(description="Null for a rejected sound or a table's row.")]
+    masked: Annotated[bool, Meta(description="Our own playback covered it, so it taught nothing.")] = False
 
 
 class Moved(Struct, frozen=True):
@@ -99,8 +109,33 @@ class Change(Event, frozen=True, kw_only=True):
     moved: Annotated[tuple[Moved, ...], Meta(description="The transitions or labels that moved most.")]
 
 
+class Trigger(Event, frozen=True, kw_only=True):
+    """A rule has fired. Whether its actions were carried out is in the log of decisions."""
+
+    index: Index
+    onset: Time
+    rule: str
+    catch: Annotated[bool, Meta(description="A catch trial, which has no action.")]
+    label: str | None
+    due: Annotated[float, Meta(description="The stream time for the actions: `decided` plus the delay.")]
+    reason: str
+
+
+class Decision(Struct, frozen=True, tag_field="type", tag="decision"):
+    """What became of a sound that matched a rule, or of a command. It stands outside `seq`."""
+
+    rule: str | None
+    index: int | None
+    decided: float
+    outcome: str
+    reason: str
+    action: str | None = None
+    run: str = ""
+    utc: datetime | None = None
+
+
 BoutCause = Literal["pause", "trial", "gap", "end"]
-GapCause = Literal["overflow", "backlog", "device", "invalid"]
+GapCause = Literal["overflow", "backlog", "device", "silent", "invalid"]
 
 
 class Bout(Event, frozen=True, kw_only=True):
@@ -122,7 +157,7 @@ class Gap(Event, frozen=True, kw_only=True):
     cause: GapCause
 
 
-AnyEvent = Onset | Surprise | Change | Bout | Gap
+AnyEvent = Onset | Early | Surprise | Change | Trigger | Bout | Gap
 
 _encoder = msgspec.json.Encoder()
 to_json = _encoder.encode

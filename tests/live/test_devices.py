@@ -3,9 +3,7 @@
 import difflib
 import json
 import signal
-from urllib.error import HTTPError
 from urllib.parse import quote
-from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
 import pytest
@@ -14,7 +12,7 @@ from scipy.signal import resample_poly
 
 from echoic.stream.sources.table import read_table
 from tests.inputs import labels, tone_audio, transition, write_audio, write_midi
-from tests.rig import answers, echoic, free_port, of_type, program, wait_for
+from tests.rig import answers, echoic, free_port, of_type, page, program, wait_for
 from tests.shared_data import SHARED, needs_shared
 
 
@@ -50,13 +48,12 @@ def prometheus(bench, target):
     wait_for(lambda: answers(port), "Prometheus")
 
     def query(expression):
-        try:
-            reply = build_opener(ProxyHandler({})).open(
-                f"http://127.0.0.1:{port}/api/v1/query?query={quote(expression)}"
-            )
-        except HTTPError:  # Still starting.
-            return []
-        return [float(series["value"][1]) for series in json.load(reply)["data"]["result"]]
+        code, text = page(f"http://127.0.0.1:{port}/api/v1/query?query={quote(expression)}")
+        return (
+            [float(series["value"][1]) for series in json.loads(text)["data"]["result"]]
+            if code == 200
+            else []
+        )
 
     return query
 

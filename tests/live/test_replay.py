@@ -89,16 +89,16 @@ def loaded():
     kernels = [item for item in gc.get_objects() if isinstance(item, numba.core.dispatcher.Dispatcher)]
     return {(kernel.__name__, str(types)) for kernel in kernels for types in kernel.signatures}
 
-settings, origin = echoic.load_settings(sys.argv[1]), echoic.Origin("audio", "audio", RATE)
+settings, origin = echoic.load_settings(sys.argv[1], None, dict(model=sys.argv[2] or None)), echoic.Origin("audio", "audio", RATE)
 warm_up(settings, origin)
 warm, pipeline = loaded(), echoic.Pipeline(settings, origin)
 for _ in range(10):
     pipeline.push(recording(sys.argv[1]))
-print(loaded() - warm)
+print({name for name, _ in loaded() - warm})
 """
 
 
 @pytest.mark.parametrize("preset", ["tones", "music", "birdsong"])
-def test_no_kernel_is_loaded_while_listening(preset, pytestconfig):
-    command = [sys.executable, "-c", COUNT_LOADED_KERNELS, preset]
+def test_no_kernel_is_loaded_while_listening(preset, pytestconfig, bird):
+    command = [sys.executable, "-c", COUNT_LOADED_KERNELS, preset, bird if preset == "birdsong" else ""]
     assert subprocess.check_output(command, text=True, cwd=pytestconfig.rootpath) == "set()\n"

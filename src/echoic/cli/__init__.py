@@ -19,7 +19,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    *(live.demo, live.devices, live.run, recordings.analyse, recordings.annotate, recordings.calibrate),
+    *(
+        live.demo,
+        live.devices,
+        live.run,
+        live.latency,
+        recordings.analyse,
+        recordings.annotate,
+        recordings.calibrate,
+        recordings.export,
+    ),
     *(birds.fit, birds.labels, birds.evaluate, birds.agreement, birds.context_test, birds.compare),
     *(reference.settings, reference.schema),
 ):

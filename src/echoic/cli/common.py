@@ -17,6 +17,7 @@ Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="SECTION.KEY=VALUE", help="Change one setting; repeatable."),
 ]
+State = Annotated[Path | None, typer.Option(metavar="DIR", help="Where logs and checkpoints are kept.")]
 Model = Annotated[Path | None, typer.Option(metavar="FILE", help="A model that `echoic fit` made.")]
 Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, or folders of recordings.")]
 StreamName = Annotated[
@@ -31,14 +32,18 @@ def settings_from(
     options: dict[str, Any] | None = None,
     usual: str | None = None,
 ) -> "Settings":
-    """`options` are the settings that have a flag of their own; None means that it was not given.
+    """`usual` is the preset of a command that needs none to be named."""
+    from echoic.config.load import load_settings
 
-    `usual` is the preset of a command that needs none to be named.
-    """
-    from echoic.config.load import load_settings, parse_assignment
+    return load_settings(preset, config, overrides_from(assignments, options or {}), usual)
 
-    given = {key: value for key, value in (options or {}).items() if value is not None}
-    return load_settings(preset, config, dict(map(parse_assignment, assignments or ())) | given, usual)
+
+def overrides_from(assignments: list[str] | None, options: dict[str, Any]) -> dict[str, Any]:
+    """`options` are the settings that have a flag of their own; None means that it was not given."""
+    from echoic.config.load import parse_assignment
+
+    given = {key: value for key, value in options.items() if value is not None}
+    return dict(map(parse_assignment, assignments or ())) | given
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

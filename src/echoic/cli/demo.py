@@ -1,7 +1,6 @@
 """The demo: synthesised tones go through the audio path and a broker, and a subscriber draws them."""
 
 import asyncio
-from contextlib import suppress
 
 import aiomqtt
 import numpy as np
@@ -10,13 +9,11 @@ from rich.live import Live
 from rich.panel import Panel
 from rich.text import Text
 
-from echoic.cli.running import announce_and_run
+from echoic.cli.running import announce_and_run, watched
 from echoic.config.segmenters import PAPER_FREQUENCIES
 from echoic.config.settings import Settings
 from echoic.events import Change, Surprise, from_json
 from echoic.offline.stimuli import random_symbols, regular_symbols, render_tones
-from echoic.stream.listener import Listener
-from echoic.stream.sinks.mqtt import connect, topic
 from echoic.stream.sources.audio_file import AudioArray
 from echoic.stream.sources.replay import Replay
 
@@ -32,16 +29,14 @@ async def watch_demo(settings: Settings) -> None:
         [random_symbols(RANDOM_TONES, rng), regular_symbols(REPEATING_TONES, CYCLE, rng)]
     )
     audio = render_tones(np.take(PAPER_FREQUENCIES, symbols), TONE_SECONDS, RATE)
-    async with Listener(Replay(AudioArray(audio, RATE, "synthesised tones")), settings) as listener:
-        url = settings.mqtt.url.get_secret_value() if settings.mqtt.url else listener.broker_url
-        view = DemoView(Console())
-        with suppress(aiomqtt.MqttError):
-            async with connect(url) as subscriber:
-                await subscriber.subscribe(topic(settings.stream, "+"))
-                drawing = asyncio.create_task(view.follow(subscriber), name="view")
-                await announce_and_run(listener)
-                await asyncio.wait([drawing], timeout=2)
-                drawing.cancel()
+    async with watched(settings, Replay(AudioArray(audio, RATE, "synthesised tones"))) as (
+        listener,
+        subscriber,
+    ):
+        drawing = asyncio.create_task(DemoView(Console()).follow(subscriber), name="view")
+        await announce_and_run(listener)
+        await asyncio.wait([drawing], timeout=2)
+        drawing.cancel()
 
 
 class DemoView:

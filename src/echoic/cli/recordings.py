@@ -1,13 +1,16 @@
 """Commands that work on recordings."""
 
 import json
+import math
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from echoic.cli.common import Assignments, Config, Model, Paths, Preset, StreamName, settings_from
+from echoic.cli.common import Assignments, Config, Model, Paths, Preset, State, StreamName, settings_from
+from echoic.errors import SettingsError
 
 Continuous = Annotated[
     bool, typer.Option("--continuous", help="Carry the models on from one file to the next.")
@@ -20,20 +23,27 @@ def analyse(
     model: Model = None,
     continuous: Continuous = False,
     stream: StreamName = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, max=1024, help="Processes. Default: all cores for an archive.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="URL", help="A Dask cluster that sees the same files.")
+    ] = None,
+    resume: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keep each file's events here, and reuse those kept.")
+    ] = None,
     config: Config = None,
     assignments: Assignments = None,
 ) -> None:
-    """Print the events of recordings, MIDI files or tables as JSON Lines."""
+    """Print the events of recordings, MIDI files or tables as JSON Lines. Rules are rehearsed, never acted on."""
     settings = settings_from(preset, config, assignments, {"model": model, "stream": stream})
-    from echoic.cli.progress import SkippedFiles, tracked
-    from echoic.events import to_json_lines
-    from echoic.offline.analyse import analyse_in_batches, recordings
+    if continuous and (scheduler or resume or (jobs or 1) > 1):
+        raise SettingsError(
+            "--continuous takes the files one after another: leave out --jobs, --scheduler and --resume"
+        )
+    from echoic.cli.analysis import print_events
 
-    files = tracked(recordings(paths), "Analysing", quiet=sys.stdout.isatty())
-    with SkippedFiles() as skipped:
-        for batch in analyse_in_batches(files, settings, continuous=continuous, on_error=skipped.add):
-            sys.stdout.buffer.write(to_json_lines(batch.events))
-        sys.stdout.flush()
+    print_events(paths, settings, continuous=continuous, jobs=jobs, scheduler=scheduler, resume=resume)
 
 
 def annotate(
@@ -88,3 +98,55 @@ def calibrate(
                 paths, settings, sounds=sounds, runs=runs, progress=progress, on_error=skipped.add
             )
         print(json.dumps(result, indent=2))
+
+
+def export(
+    events: Annotated[
+        Path | None, typer.Argument(metavar="[EVENTS.jsonl]", help="Default: the stream's log.")
+    ] = None,
+    kind: Annotated[
+        Literal["csv", "jsonl", "bids", "table", "audacity", "raven", "textgrid", "notmat"],
+        typer.Option("--format"),
+    ] = "csv",
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="For bids, NAME_events.tsv; for annotations, a folder."),
+    ] = None,
+    since: Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2027-03-01T06:00.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME")] = None,
+    run: Annotated[str, typer.Option(metavar="ID", help="Only the run whose id starts so.")] = "",
+    zero: Annotated[
+        float, typer.Option(help="For bids: the stream time at which the recording began.")
+    ] = 0.0,
+    stream: StreamName = None,
+    state: State = None,
+    config: Config = None,
+    assignments: Assignments = None,
+) -> None:
+    """Write logged events and decisions as CSV, JSON Lines, BIDS events or annotations."""
+    settings = settings_from(None, config, assignments, {"stream": stream, "state": state}, usual="birdsong")
+    from echoic.offline import export as formats
+    from echoic.stream.state.event_log import read_log
+    from echoic.stream.state.folder import stream_folder
+
+    span = formats.parse_time(since, -math.inf), formats.parse_time(until, math.inf)
+    logged = (
+        json.loads(entry.payload) for entry in read_log(stream_folder(settings.state, settings.stream), *span)
+    )
+    records = (
+        record
+        for record in (formats.read_json_lines(events, *span) if events else logged)
+        if record["run"].startswith(run)
+    )
+    if kind in ("csv", "jsonl"):
+        with out.open("x", encoding="utf-8", newline="") if out else nullcontext(sys.stdout) as file:
+            if kind == "csv":
+                formats.write_csv(records, file)
+            else:
+                file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+    elif out is None:
+        raise SettingsError(f"--format {kind} needs --out")
+    elif kind == "bids":
+        formats.write_bids(records, out, zero)
+    else:
+        print(*formats.write_annotations(records, "csv" if kind == "table" else kind, out), sep="\n")

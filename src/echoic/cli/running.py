@@ -5,11 +5,19 @@ import gc
 import logging
 import signal
 import sys
-from collections.abc import Coroutine
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+import aiomqtt
+
 from echoic.config.settings import Settings
+from echoic.errors import OutputError
 from echoic.stream.listener import Listener
+from echoic.stream.sinks.connection import connect, topic
+from echoic.stream.sources.base import Source
 
 log = logging.getLogger(__name__)
 
@@ -19,12 +27,36 @@ def run_until_stopped(work: Coroutine[Any, Any, None]) -> None:
     sys.setswitchinterval(0.0002)
     # aiomqtt needs a selector loop, which is not the default on Windows.
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+        runner.get_loop().set_exception_handler(_ignore_abandoned_connections)
         runner.run(work)
 
 
-async def listen(source: str, settings: Settings) -> None:
-    async with Listener(source, settings) as listener:
+def _ignore_abandoned_connections(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """aiomqtt leaves a failed future behind when a connection is given up half made."""
+    if not isinstance(context.get("exception"), aiomqtt.MqttError):
+        loop.default_exception_handler(context)
+
+
+async def listen(streams: list[Settings], *, arm: bool) -> None:
+    async with Listener(streams, arm=arm) as listener:
         await announce_and_run(listener)
+
+
+@asynccontextmanager
+async def watched(
+    settings: Settings, source: Source | None = None
+) -> AsyncIterator[tuple[Listener, aiomqtt.Client]]:
+    """A listener that leaves no state behind, and a subscriber to its events."""
+    with TemporaryDirectory() as state:
+        async with Listener(
+            settings.model_copy(update={"state": Path(state)}), source=source, arm=True
+        ) as listener:
+            try:
+                async with connect(listener.streams[settings.stream].settings.mqtt) as subscriber:
+                    await subscriber.subscribe(topic(settings.stream, "+"))
+                    yield listener, subscriber
+            except aiomqtt.MqttError as error:
+                raise OutputError(f"cannot subscribe at {listener.broker_url}: {error}") from None
 
 
 async def announce_and_run(listener: Listener) -> None:
@@ -32,6 +64,10 @@ async def announce_and_run(listener: Listener) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(listener.stop))
     gc.freeze()  # A full collection over everything that Numba loaded would pause the pipeline.
+    sources = ", ".join(dict.fromkeys(str(status["source"]) for status in listener.statuses()))
     metrics = f", metrics at {listener.metrics_url}" if listener.metrics_url else ""
-    log.info("listening to %s, events at %s%s", listener.pipeline.origin.name, listener.broker_url, metrics)
+    log.info("listening to %s, events at %s%s", sources, listener.broker_url, metrics)
+    for status in listener.statuses():
+        if listener.streams[status["stream"]].settings.rules:
+            log.info("the actions of %s are %s", status["stream"], "ARMED" if status["armed"] else "disarmed")
     await listener.run()

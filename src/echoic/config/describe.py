@@ -14,8 +14,15 @@ def as_toml(section: BaseModel, name: str = "") -> str:
         value, full_name = getattr(section, key), f"{name}.{key}".lstrip(".")
         if isinstance(value, BaseModel):
             subsections.append(as_toml(value, full_name))
-            continue
-        lines += textwrap.wrap(field.description or "", 110, initial_indent="# ", subsequent_indent="# ")
-        hidden = value is None or isinstance(value, SecretStr)
-        lines.append(f"# {key} =" if hidden else f"{key} = {json.dumps(values[key], ensure_ascii=False)}")
+        elif isinstance(value, dict) and any(isinstance(member, BaseModel) for member in value.values()):
+            subsections += [as_toml(member, f"{full_name}.{_literal(own)}") for own, member in value.items()]
+        else:
+            lines += textwrap.wrap(field.description or "", 110, initial_indent="# ", subsequent_indent="# ")
+            parts = value if isinstance(value, tuple) else (value,)
+            hidden = value in (None, {}) or any(isinstance(part, SecretStr) for part in parts)
+            lines.append(f"# {key} =" if hidden else f"{key} = {_literal(values[key])}")
     return "\n".join(lines) + "\n" + "".join(subsections)
+
+
+def _literal(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(", ", " = "))

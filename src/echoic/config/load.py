@@ -9,11 +9,15 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from echoic.config.closed_loop import Rule
 from echoic.config.presets import PRESETS
 from echoic.config.settings import Settings
 from echoic.errors import SettingsError
 
 LARGEST_FILE = 1_000_000
+MOST_STREAMS = 256
+PATH_KEYS = ("model", "state", "file", "jsonl", "ca_file", "password_file")
+NAMED_BY_USERS = ("rules", "streams")
 
 
 def load_settings(
@@ -22,14 +26,16 @@ def load_settings(
     overrides: Mapping[str, Any] | None = None,
     fallback: str | None = None,
 ) -> Settings:
-    """The settings of a preset, changed by a TOML file and then by overrides such as `{"ppm.noise": 0}`."""
-    given = _read_toml(Path(file)) if file else {}
-    if file and isinstance(given.get("model"), str):
-        given["model"] = Path(file).parent / given["model"]
-    for dotted, value in (overrides or {}).items():
-        for key in reversed(dotted.split(".")):
-            value = {key: value}
-        given = _merge(given, value)
+    """The settings of a preset, changed by a TOML file and then by overrides such as `{"ppm.noise": 0}`.
+
+    If the file has a table for the stream under `streams`, that applies too. `fallback` is the preset if
+    none is named.
+    """
+    given, changes = _layers(file, overrides)
+    streams = _streams(given)
+    if streams and "stream" in changes and changes["stream"] not in streams:
+        raise SettingsError(f"{file} has no stream {changes['stream']!r}: choose from {', '.join(streams)}")
+    given = _merge(_merge(given, streams.get(changes.get("stream", ""), {})), changes)
     name = str(preset or given.get("preset", fallback or "")).strip().lower()
     if name not in PRESETS:
         problem = f"there is no preset {name!r}" if name else "no preset is chosen"
@@ -38,6 +44,53 @@ def load_settings(
         return Settings.model_validate(_merge(PRESETS[name], given) | {"preset": name})
     except ValidationError as error:
         raise SettingsError("; ".join(map(_explain, error.errors()[:3]))) from None
+
+
+def load_streams(
+    preset: str | None = None, file: str | Path | None = None, overrides: Mapping[str, Any] | None = None
+) -> list[Settings]:
+    """The settings of every stream in the file; or of one, if it lists none or the overrides name one."""
+    given, changes = _layers(file, overrides)
+    if "stream" in changes or not (names := _streams(given)):
+        return [load_settings(preset, file, overrides)]
+    streams = []
+    for name in names:
+        try:
+            streams.append(load_settings(preset, file, {**(overrides or {}), "stream": name}))
+        except SettingsError as error:
+            raise SettingsError(f"streams.{name}: {error}") from None
+    return streams
+
+
+def _layers(
+    file: str | Path | None, overrides: Mapping[str, Any] | None
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    changes: dict[str, Any] = {}
+    for dotted, value in (overrides or {}).items():
+        for key in reversed(dotted.split(".")):
+            value = {key: value}
+        changes = _merge(changes, value)
+    return _read_toml(Path(file)) if file else {}, changes
+
+
+def _streams(given: dict[str, Any]) -> dict[str, Any]:
+    """Takes them out of the settings."""
+    streams = given.pop("streams", {})
+    if not isinstance(streams, dict) or not all(isinstance(table, dict) for table in streams.values()):
+        raise SettingsError("write each stream as a table of its own: [streams.NAME]")
+    if len(streams) > MOST_STREAMS:
+        raise SettingsError(f"there are {len(streams)} streams, and one process takes up to {MOST_STREAMS}")
+    return streams
+
+
+def _anchored(table: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Paths in a settings file count from its folder."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            _anchored(value, folder)
+        elif key in PATH_KEYS and isinstance(value, str) and value != "-":
+            table[key] = str(folder / Path(value).expanduser())
+    return table
 
 
 def parse_assignment(text: str) -> tuple[str, Any]:
@@ -59,7 +112,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
             text = file.read(LARGEST_FILE + 1)
         if len(text) > LARGEST_FILE:
             raise SettingsError(f"{path} is too large for a settings file: the limit is 1 MB")
-        return _merge({}, tomllib.loads(text))
+        return _anchored(_merge({}, tomllib.loads(text)), path.parent)
     except OSError as error:
         raise SettingsError(f"cannot read the settings file {path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -69,13 +122,16 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise SettingsError(f"{path} is not valid TOML: {error}; {hint}") from None
 
 
-def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+def _merge(base: Mapping[str, Any], changes: Mapping[str, Any], names: bool = False) -> dict[str, Any]:
+    """Keys may be written in any case, except the `names` that users give."""
     merged = dict(base)
     for written, value in changes.items():
-        key = written.strip().lower().replace("-", "_")
+        key = written if names else written.strip().lower().replace("-", "_")
         if isinstance(value, Mapping):
             below = merged.get(key)
-            value = _merge(below if isinstance(below, Mapping) else {}, value)
+            value = _merge(
+                below if isinstance(below, Mapping) else {}, value, not names and key in NAMED_BY_USERS
+            )
         merged[key] = value
     return merged
 
@@ -83,7 +139,8 @@ def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
 def _explain(error: ErrorDetails) -> str:
     name = ".".join(map(str, error["loc"]))
     if error["type"] == "extra_forbidden":
-        known = _names(Settings)
+        in_rule = error["loc"][0] == "rules"
+        known = _names(Rule, f"rules.{error['loc'][1]}.") if in_rule else _names(Settings)
         elsewhere = [other for other in known if other.endswith(f".{error['loc'][-1]}")]
         close = elsewhere or difflib.get_close_matches(name, known, n=1)
         advice = f"did you mean {' or '.join(close)}?" if close else "`echoic settings` lists them all"
@@ -92,7 +149,9 @@ def _explain(error: ErrorDetails) -> str:
         return f"the settings have version {error['input']}, which this release cannot read: upgrade echoic"
     if error["type"] == "model_type":
         return f"{name} is a section: set one of its keys, as in {name}.KEY=VALUE"
-    quotable = isinstance(error["input"], str | int | float) and not name.startswith("mqtt.")
+    quotable = isinstance(error["input"], str | int | float) and not name.startswith(
+        ("mqtt.", "input.command")
+    )
     found = f" is {error['input']!r}" if quotable else ""
     reason = error["msg"].removeprefix("Value error, ")
     return f"{name}{found}: {reason[0].lower()}{reason[1:]}"
@@ -103,6 +162,6 @@ def _names(section: type[BaseModel], prefix: str = "") -> list[str]:
     for key, field in section.model_fields.items():
         names.append(prefix + key)
         for kind in (field.annotation, *get_args(field.annotation)):
-            if isinstance(kind, type) and issubclass(kind, BaseModel):
+            if isinstance(kind, type) and issubclass(kind, BaseModel) and kind is not Rule:
                 names += _names(kind, f"{prefix}{key}.")
     return names

@@ -1,6 +1,7 @@
 """Settings for where events and metrics go."""
 
 from pathlib import Path
+from typing import Literal
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator
@@ -13,8 +14,12 @@ class MqttSettings(Section):
     """`mqtt://[USER:PASSWORD@]HOST[:PORT]`, or `mqtts://` for TLS. Unset, echoic runs a broker itself."""
     embedded_port: int | None = Field(default=None, ge=0, le=65535)
     """The loopback port of that embedded broker. Unset, it is 1883, or a free one if that is taken."""
-    backlog: int = Field(default=100_000, ge=1)
-    """How many events may wait for the broker. Past that the oldest are dropped and counted."""
+    password_file: Path | None = None
+    """A file that holds the password, which keeps it out of settings and process lists."""
+    ca_file: Path | None = None
+    """The certificate of the authority that signed the broker's. Unset, the system's are trusted."""
+    control: bool = False
+    """Whether to obey commands on `echoic/<stream>/control`."""
     final_wait: float = Field(default=60.0, ge=0)
     """Seconds to wait for the broker once the input has ended."""
 
@@ -45,3 +50,25 @@ class MetricsSettings(Section):
 class OutputSettings(Section):
     jsonl: Path | None = None
     """A file that a live run appends its events to; `-` is standard output."""
+    lsl: bool = False
+    """Whether to offer markers and surprise on Lab Streaming Layer, which the whole local network can see."""
+
+
+class LogSettings(Section):
+    quota_mb: float = Field(default=1000.0, ge=0.1)
+    """The size of a stream's event log. Past it the oldest events are pruned, delivered ones first."""
+    checkpoint_interval: float = Field(default=60.0, ge=0.1)
+    """Seconds between checkpoints of what was learned."""
+
+
+class ClipSettings(Section):
+    of: tuple[Literal["bout", "change", "trigger"], ...] = ()
+    """The events to record sound for. By default nothing is recorded."""
+    before: float = Field(default=2.0, ge=0, le=60)
+    """Seconds of sound before the event's beginning."""
+    after: float = Field(default=1.0, ge=0, le=60)
+    """Seconds after its end."""
+    longest: float = Field(default=30.0, ge=1, le=600)
+    """A longer clip keeps only its last seconds, this many. They are held in memory."""
+    quota_mb: float = Field(default=2000.0, gt=0)
+    """The size of a stream's clips. Past it the oldest are deleted."""

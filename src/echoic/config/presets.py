@@ -23,7 +23,7 @@ _NOTES: dict[str, Any] = {
 
 PRESETS: dict[str, dict[str, Any]] = {
     "tones": {
-        "sequence": {"bout_gap": 0.0, "trial_silence": 1.0},
+        "sequence": {"bout_gap": 0.0, "trial_silence": 1.0, "trial_resets": True},
         "ppm": PAPER_MODEL,
         "change": {"method": "tones", "budget": 10_000},
     },

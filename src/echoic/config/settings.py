@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, SecretStr
 
 from echoic.config.birdsong import BirdsongSettings
 from echoic.config.change import ChangeSettings
+from echoic.config.closed_loop import ActionSettings, EarlySettings, Rule
 from echoic.config.hmm import HMMSettings
-from echoic.config.outputs import MetricsSettings, MqttSettings, OutputSettings
+from echoic.config.outputs import ClipSettings, LogSettings, MetricsSettings, MqttSettings, OutputSettings
 from echoic.config.section import Section
 from echoic.config.segmenters import MidiSettings, MusicSettings, ToneSettings
 
@@ -26,15 +27,23 @@ class InputSettings(Section):
     """How many channels raw PCM interleaves."""
     format: Literal["s16le", "s32le", "f32le"] = "s16le"
     """The sample format of raw PCM."""
+    command: tuple[SecretStr, ...] = ()
+    """For the source `command`: a program and its arguments, which writes raw PCM. No shell is involved."""
+    stalled_after: float = Field(default=5.0, gt=0)
+    """Seconds without raw PCM after which the input is lost, and a `gap` follows."""
+    silent_after: float = Field(default=5.0, gt=0)
+    """Seconds of digital silence after which the input counts as dead."""
 
 
 class SequenceSettings(Section):
     bout_gap: float = Field(default=1.0, ge=0)
     """A pause longer than this many seconds ends the context and keeps the memory. 0 turns this off."""
     trial_silence: float = Field(default=0.0, ge=0)
-    """A silence longer than this many seconds starts a new trial, with fresh models. 0 turns this off."""
+    """A silence longer than this many seconds starts a new trial, as a trial mark does. 0 turns this off."""
     trial_intervals: float = Field(default=10.0, ge=0)
     """That silence must also be longer than this many of the recent intervals between onsets."""
+    trial_resets: bool = False
+    """Whether a new trial starts the models and the detector afresh. Otherwise it only ends the bout."""
 
 
 class PPMSettings(Section):
@@ -77,6 +86,10 @@ class Settings(Section):
     """The stream's name, in every event and topic."""
     seed: int = Field(default=0, ge=0, lt=2**32)
     """Seeds the retrieval noise."""
+    source: str | None = None
+    """What a live run listens to, as `--source` takes it."""
+    state: Path | None = None
+    """The folder for logs, checkpoints and clips. Unset, it is the user's own state folder."""
     model: Path | None = None
     """A model that `echoic fit` made."""
     input: InputSettings = Field(default_factory=InputSettings)
@@ -88,6 +101,12 @@ class Settings(Section):
     hmm: HMMSettings = Field(default_factory=HMMSettings)
     ppm: PPMSettings = Field(default_factory=PPMSettings)
     change: ChangeSettings = Field(default_factory=ChangeSettings)
+    early: EarlySettings = Field(default_factory=EarlySettings)
+    rules: dict[str, Rule] = Field(default_factory=dict, max_length=100)
+    """Trigger rules, each under its own name."""
+    actions: ActionSettings = Field(default_factory=ActionSettings)
     mqtt: MqttSettings = Field(default_factory=MqttSettings)
     metrics: MetricsSettings = Field(default_factory=MetricsSettings)
     output: OutputSettings = Field(default_factory=OutputSettings)
+    log: LogSettings = Field(default_factory=LogSettings)
+    clips: ClipSettings = Field(default_factory=ClipSettings)

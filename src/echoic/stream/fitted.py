@@ -14,8 +14,10 @@ from echoic.config.birdsong import BirdsongSettings
 from echoic.config.settings import Settings
 from echoic.errors import InputError, SettingsError
 from echoic.events import NOISE
+from echoic.models.early import Discriminant
 from echoic.models.hmm.snapshot import Snapshot
 from echoic.stream.archive import read_archive, write_archive
+from echoic.stream.segment.onset_frames import FRAME_VALUES, FRAMES
 from echoic.stream.sources.table import LONGEST_LABEL
 
 FORMAT = 1
@@ -46,6 +48,7 @@ class FittedModel:
     birdsong: BirdsongSettings
     hmm: Snapshot
     repertoire: Repertoire
+    early: Discriminant | None = None
 
     @property
     def labels(self) -> list[str]:
@@ -83,7 +86,9 @@ class FittedModel:
             "times": self.repertoire.times,
             "ends": self.repertoire.ends,
         }
-        write_archive(Path(path), {"model": own, "hmm": self.hmm})
+        write_archive(
+            Path(path), {"model": own, "hmm": self.hmm, "early": self.early.arrays() if self.early else {}}
+        )
 
     @classmethod
     def load(cls, path: str | Path) -> "FittedModel":
@@ -98,8 +103,11 @@ class FittedModel:
             saved.require(
                 np.all(np.diff(times) >= 0) and np.all(np.diff(ends) > 0), "its sounds are out of order"
             )
-            SavedArrays(parts["hmm"], "HMM", 1).texts("names", (None,))
+            states = len(SavedArrays(parts["hmm"], "HMM", 1).texts("names", (None,)))
+            early = (
+                Discriminant.of(parts["early"], FRAMES, states + 1, FRAME_VALUES) if parts["early"] else None
+            )
             birdsong = BirdsongSettings.model_validate_json(saved.texts("birdsong", ())[0])
         except (InputError, ValidationError) as error:
             raise InputError(f"{path}: {error}") from None
-        return cls(birdsong, parts["hmm"], Repertoire(labels, times, ends))
+        return cls(birdsong, parts["hmm"], Repertoire(labels, times, ends), early)

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +21,6 @@ from echoic.stream.segment.tones import TonePool, ToneSegmenter
 LOUDEST_VALID = 1e6
 INVALID_HOLD = 0.01
 """Seconds dropped after an invalid sample, so that a burst of them is one gap."""
-LEVEL_SECONDS = 0.5
 
 
 class Hole(NamedTuple):
@@ -36,6 +35,7 @@ class Front(ABC):
     spread: Floats | None = None
     """The segmenter's spread, or None if its sounds have no features for the HMM."""
     pitch_slope: Floats | None = None
+    segmenter: Any = None
     now = 0.0
 
     @property
@@ -44,7 +44,7 @@ class Front(ABC):
         return self.now
 
     @abstractmethod
-    def push(self, block: Any) -> Sequence[Report | Hole]: ...
+    def push(self, block: Any) -> Iterable[Report | Hole]: ...
 
     @abstractmethod
     def interrupt(self, seconds: float) -> Sequence[Report | Hole]:
@@ -57,10 +57,10 @@ class Front(ABC):
 
 class AudioFront(Front):
     def __init__(self, segmenter: AudioSegmenter, rate: int) -> None:
-        self.segmenter, self.spread, self._rate = segmenter, segmenter.spread, rate
+        self.segmenter: AudioSegmenter = segmenter
+        self.spread, self._rate = segmenter.spread, rate
         self.pitch_slope = getattr(segmenter, "pitch_slope", None)
         self._position = 0
-        self._power = 0.0
         self._invalid: tuple[float, int] | None = None
         """When the present run of invalid samples began, and the first sample to trust again."""
 
@@ -68,20 +68,14 @@ class AudioFront(Front):
     def horizon(self) -> float:
         return self._invalid[0] if self._invalid else (self._position + 0.5) / self._rate
 
-    @property
-    def level_db(self) -> float:
-        return 10 * math.log10(max(self._power, 1e-20))
-
-    def push(self, block: Samples) -> Sequence[Report | Hole]:
+    def push(self, block: Samples) -> Iterable[Report | Hole]:
         samples = _as_samples(block)
         energy = float(np.vdot(samples, samples))
         if self._invalid or not energy < LOUDEST_VALID**2:
             return self._push_around_invalid(samples)
-        memory = len(samples) + LEVEL_SECONDS * self._rate
-        self._power += (energy - len(samples) * self._power) / memory
         return self._listen(samples)
 
-    def _listen(self, samples: Samples) -> Sequence[Report]:
+    def _listen(self, samples: Samples) -> Iterable[Report]:
         self._position += len(samples)
         self.now = self._position / self._rate
         return self.segmenter.push(samples)
@@ -91,21 +85,19 @@ class AudioFront(Front):
         self.now = self._position / self._rate
         return self.segmenter.interrupt(count)
 
-    def _push_around_invalid(self, samples: Samples) -> list[Report | Hole]:
+    def _push_around_invalid(self, samples: Samples) -> Iterator[Report | Hole]:
         start, end, hold = self._position, self._position + len(samples), round(INVALID_HOLD * self._rate)
-        reports: list[Report | Hole] = []
         invalid = start + np.flatnonzero(~(np.abs(samples) < LOUDEST_VALID))
         runs = np.split(invalid, np.flatnonzero(np.diff(invalid) >= hold) + 1) if len(invalid) else []
         for first, last in [*((int(run[0]), int(run[-1])) for run in runs), (end, None)]:
             if self._invalid and self._invalid[1] <= first:
-                reports += self.interrupt((self._invalid[1] - self._position) / self._rate)
+                yield from self.interrupt((self._invalid[1] - self._position) / self._rate)
             if not self._invalid:
-                reports += self._listen(samples[self._position - start : first - start])
+                yield from self._listen(samples[self._position - start : first - start])
             if last is not None:
                 self._invalid = (self._invalid[0] if self._invalid else self.now, last + hold)
         if self._invalid:
-            reports += self._skip(end - self._position)
-        return reports
+            yield from self._skip(end - self._position)
 
     def interrupt(self, seconds: float) -> Sequence[Report | Hole]:
         invalid, self._invalid = self._invalid, None
@@ -142,8 +134,14 @@ class TableFront(Front):
         if isinstance(block, Tick):
             self.now = max(self.now, block.time)
             return ()
-        onset, offset, label = block
-        self.now = max(self.now, block.end)
+        onset, offset, label = (
+            float(block.onset),
+            None if block.offset is None else float(block.offset),
+            str(block.label),
+        )
+        if not (math.isfinite(onset) and math.isfinite(block.end) and onset <= block.end and label):
+            raise InputError(f"a row needs a label and finite times, with its offset last: {block}")
+        self.now = max(self.now, float(block.end))
         if offset is None:
             return Start(onset, onset), Sound(onset, None, onset, label, {}, None), Stop(onset, onset)
         return Start(onset, onset), Sound(onset, offset, offset, label, {"duration": offset - onset}, None)

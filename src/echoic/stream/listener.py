@@ -1,168 +1,182 @@
-"""Runs a source through the pipeline, live, with asyncio doing the output."""
+"""Runs one or more streams live, with asyncio doing the output."""
 
 import asyncio
+import logging
 import threading
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
-from datetime import UTC, datetime
 from typing import Any, Self
 
+from pydantic import SecretStr
+
 from echoic.config.settings import Settings
-from echoic.errors import OutputError
-from echoic.events import Event
-from echoic.stream.fronts import AudioFront
+from echoic.errors import EchoicError, SettingsError
+from echoic.stream.inputs import Input
+from echoic.stream.live_stream import LiveStream
 from echoic.stream.metrics import Metrics
-from echoic.stream.pipeline import Pipeline
-from echoic.stream.sinks.base import Sink
-from echoic.stream.sinks.json_lines import JsonLinesSink
-from echoic.stream.sinks.mqtt import MqttSink
+from echoic.stream.remote import Remote
+from echoic.stream.sinks.connection import address
+from echoic.stream.sinks.subscription import Subscription
 from echoic.stream.sources.base import Source
-from echoic.stream.sources.live import open_source
-from echoic.stream.threads import in_thread
-from echoic.stream.warm_up import warm_up
+from echoic.stream.sources.live import sharing_key
+from echoic.stream.sources.pushed import PushedSymbols
+from echoic.stream.state.folder import locked, stream_folder
+from echoic.stream.threads import cancel_all, first_of, in_thread, raise_failures
 
 CONNECT_SECONDS = 0.5
-WAIT_AFTER_STOP = 3.0
+CHORE_SECONDS = 0.25
+
+log = logging.getLogger(__name__)
 
 
 class Listener:
-    """An asynchronous context manager: entering opens input and outputs, and `run` listens.
+    """An asynchronous context manager: entering opens inputs and outputs, and `run` listens.
 
-    The pipeline has a thread of its own, so that nothing on the event loop can delay it.
+    Each source has a thread of its own for its pipelines, so that nothing on the event loop can delay them.
+    A `source` stands in for the one that the settings name. Actions are carried out only with `arm`.
     """
 
-    def __init__(self, source: str | Source, settings: Settings) -> None:
-        self.settings, self._wanted_source = settings, source
+    def __init__(
+        self, settings: Settings | Sequence[Settings], *, source: Source | None = None, arm: bool = False
+    ) -> None:
+        self._settings = [settings] if isinstance(settings, Settings) else list(settings)
+        self._source, self._arm = source, arm
+        self.streams: dict[str, LiveStream] = {}
         self.metrics_url: str | None = None
-        self._resources = AsyncExitStack()
-        self._sinks: list[Sink] = []
-        self._lock = threading.Lock()
-        self._finished = False
-        self._stop = asyncio.Event()
+        self._tasks: list[asyncio.Task[None]] = []
+        self._stop, self._choring = asyncio.Event(), threading.Lock()
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as resources:
-            settings, source = self.settings, self._wanted_source
-            if isinstance(source, str):
-                source = await in_thread(open_source, source, settings.input, name="open")
-            self._source = resources.enter_context(source)
-            await in_thread(warm_up, settings, source.origin, name="warm-up")
-            self.pipeline = Pipeline(settings, source.origin, clock=source.clock)
-            self._metrics = Metrics(settings.stream, self.status)
-            if settings.metrics.enabled:
-                self.metrics_url = resources.enter_context(self._metrics.serve(settings.metrics))
-            await self._open_sinks(resources)
+            shared, metrics = self._settings[0], Metrics(self.statuses)
+            groups: dict[object, list[str]] = {}
+            for settings in self._settings:
+                groups.setdefault(self._source or sharing_key(settings), []).append(settings.stream)
+                resources.enter_context(
+                    locked(stream_folder(settings.state, settings.stream), settings.stream)
+                )
+            broker = (
+                await self._embedded_broker(resources)
+                if not all(s.mqtt.url for s in self._settings)
+                else None
+            )
+            for settings in self._settings:
+                mqtt = settings.mqtt.model_copy(update={"url": settings.mqtt.url or broker})
+                stream = LiveStream(settings.model_copy(update={"mqtt": mqtt}), metrics, arm=self._arm)
+                self.streams[stream.name] = stream
+                resources.callback(stream.close)
+            resources.push_async_callback(cancel_all, self._tasks)
+            self._inputs = [
+                Input([self.streams[name] for name in names], self._source) for names in groups.values()
+            ]
+            for group in self._inputs:
+                resources.callback(group.close)
+                await in_thread(lambda group=group: group.open(alone=len(self.streams) == 1), name="open")
+            if shared.metrics.enabled:
+                self.metrics_url = resources.enter_context(metrics.serve(shared.metrics))
+            await self._connect()
             self._resources = resources.pop_all()
         return self
 
     async def __aexit__(self, *exception: object) -> None:
         await self._resources.aclose()
 
-    async def _open_sinks(self, resources: AsyncExitStack) -> None:
-        settings = self.settings
-        if settings.mqtt.url:
-            url = settings.mqtt.url.get_secret_value()
-        else:
-            from echoic.stream.sinks.broker import embedded_broker  # Slow to import, and often not needed.
+    async def _embedded_broker(self, resources: AsyncExitStack) -> SecretStr:
+        from echoic.stream.sinks.broker import embedded_broker  # Slow to import, and often not needed.
 
-            url = await resources.enter_async_context(embedded_broker(settings.mqtt.embedded_port))
-        mqtt = MqttSink(url, settings.stream, settings.mqtt.backlog, self.status)
-        self.broker_url = mqtt.address
-        self._sinks = [mqtt, *([JsonLinesSink(settings.output.jsonl)] if settings.output.jsonl else [])]
-        self._deliveries = [asyncio.create_task(sink.deliver(), name=sink.name) for sink in self._sinks]
-        resources.push_async_callback(_cancel, self._deliveries)
-        await _first_of(self._deliveries, mqtt.connected, CONNECT_SECONDS)
-        _raise_failures(self._deliveries)
+        return SecretStr(
+            await resources.enter_async_context(embedded_broker(self._settings[0].mqtt.embedded_port))
+        )
+
+    async def _connect(self) -> None:
+        """Give the broker a moment, so that the first events are not held back."""
+        ready = []
+        for stream in self.streams.values():
+            symbols = stream.source if isinstance(stream.source, PushedSymbols) else None
+            self._tasks += stream.outlets.start()
+            ready.append(stream.outlets.mqtt.connected)
+            if symbols or stream.settings.mqtt.control:
+                remote = Remote(stream.settings, stream.command, symbols)
+                self._tasks.append(asyncio.create_task(remote.listen(), name="remote"))
+                ready.append(remote.ready)
+        await asyncio.gather(*(first_of(self._tasks, signal, CONNECT_SECONDS) for signal in ready))
+        if len(self.streams) == 1:
+            raise_failures(self._tasks)
+
+    @property
+    def broker_url(self) -> str:
+        return address(next(iter(self.streams.values())).settings.mqtt)
 
     async def run(self) -> None:
-        """Listen until the input ends or `stop` is called, then deliver what is left."""
-        listening = in_thread(self._listen, name="pipeline")
+        """Listen until the inputs end or `stop` is called, then deliver what is left."""
+        listening = asyncio.gather(*(in_thread(group.listen, name="pipeline") for group in self._inputs))
+        keepers = [
+            asyncio.create_task(work(), name=work.__name__) for work in (self._keep_state, self._keep_watch)
+        ]
         try:
-            await _first_of([listening, *self._deliveries], self._stop)
+            await first_of([listening, *keepers], self._stop)
         finally:
-            self._step(self.pipeline.finish, last=True)
+            for group in self._inputs:
+                group.close()
             listening.cancel()
-            self._source.close()
-            await self._flush()
-        _raise_failures([listening, *self._deliveries])
-        if lost := [f"{sink.dropped} events for {sink.name}" for sink in self._sinks if sink.dropped]:
-            raise OutputError(f"a full queue dropped {' and '.join(lost)}: check that output")
+            await cancel_all([listening, *keepers])
+            await in_thread(self._do_chores, True, name="state")
+            flushes = (stream.outlets.flush(self._stop) for stream in self.streams.values())
+            outcomes = await asyncio.gather(*flushes, return_exceptions=True)
+        raise_failures([*keepers, *self._tasks])
+        named = len(self.streams) > 1
+        problems = [
+            f"{name}: {problem}" if named else str(problem)
+            for (name, stream), outcome in zip(self.streams.items(), outcomes, strict=True)
+            if (problem := stream.error if stream.state == "failed" else outcome)
+        ]
+        if problems:
+            raise EchoicError("; ".join(problems))
 
     def stop(self) -> None:
         """End the run in order. Call it from the event loop."""
         self._stop.set()
 
-    def status(self) -> dict[str, Any]:
-        front = self.pipeline.front
-        audio = front if isinstance(front, AudioFront) else None
-        return {
-            "schema": 1,
-            "type": "status",
-            "stream": self.settings.stream,
-            "source": self.pipeline.origin.name,
-            "run": self.pipeline.run,
-            "state": "stopped" if self._finished else "listening",
-            "utc": datetime.now(UTC),
-            "preset": self.settings.preset,
-            "time": front.now,
-            "level_db": audio and audio.level_db,
-            "noise_floor_db": audio and getattr(audio.segmenter, "noise_floor_db", None),
-            "evicted_contexts": self.pipeline.expectation.ppm.evictions,
-            **self.pipeline.regime.status(self.pipeline.model_time),
-            "backlog": {sink.name: sink.backlog for sink in self._sinks},
-            "dropped": {sink.name: sink.dropped for sink in self._sinks},
-        }
+    def events(self) -> Subscription:
+        """The events of all streams from now on, for `async for`. It ends when the run does."""
+        subscription = Subscription()
+        for stream in self.streams.values():
+            stream.outlets.subscribe(subscription)
+        return subscription
 
-    def _listen(self) -> None:
-        for block in self._source.blocks():
-            if not self._step(self.pipeline.push, block):
-                return
+    def command(self, name: str, stream: str | None = None) -> None:
+        """`arm`, `disarm`, `reset`, `freeze`, `unfreeze` or `trial`, for one stream or all. Safe from any thread."""
+        if stream is not None and stream not in self.streams:
+            raise SettingsError(f"there is no stream {stream!r}: choose from {', '.join(self.streams)}")
+        for chosen in [stream] if stream else self.streams:
+            self.streams[chosen].command(name)
 
-    def _step(self, action: Callable[..., Sequence[Event]], *arguments: Any, last: bool = False) -> bool:
-        """Act on the pipeline and send out its events, unless the run is over."""
-        with self._lock:
-            if self._finished:
-                return False
-            self._finished = last
-            if events := action(*arguments):
-                for sink in self._sinks:
-                    sink.offer(events)
-                self._metrics.count(
-                    events, time.perf_counter() - self._source.clock.moment(events[0].decided)
-                )
-        return True
+    def statuses(self) -> list[dict[str, Any]]:
+        return [stream.status() for stream in self.streams.values()]
 
-    async def _flush(self) -> None:
-        for sink in self._sinks:
-            sink.close()
-        delivered = asyncio.gather(*self._deliveries, return_exceptions=True)
-        await _first_of([delivered], self._stop, self.settings.mqtt.final_wait)
-        if self._stop.is_set():
-            await asyncio.wait([delivered], timeout=WAIT_AFTER_STOP)
-        for sink, delivery in zip(self._sinks, self._deliveries, strict=True):
-            if not delivery.done() and sink.backlog:
-                where = f"the broker at {self.broker_url}" if sink.name == "mqtt" else sink.name
-                raise OutputError(f"a backlog of {sink.backlog} events was not delivered to {where}")
+    async def _keep_state(self) -> None:
+        while True:
+            await asyncio.sleep(CHORE_SECONDS)
+            await in_thread(self._do_chores, False, name="state")
 
+    def _do_chores(self, finished: bool) -> None:
+        with self._choring:
+            for stream in self.streams.values():
+                for chore in stream.chores(finished=finished):
+                    chore()
 
-async def _first_of(
-    futures: Sequence[asyncio.Future[Any]], signal: asyncio.Event, seconds: float | None = None
-) -> None:
-    signalled = asyncio.create_task(signal.wait())
-    try:
-        await asyncio.wait([*futures, signalled], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        signalled.cancel()
-
-
-def _raise_failures(futures: Sequence[asyncio.Future[Any]]) -> None:
-    for future in futures:
-        if future.done() and not future.cancelled():
-            future.result()
-
-
-async def _cancel(tasks: Sequence[asyncio.Task[None]]) -> None:
-    for task in tasks:
-        task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)
+    async def _keep_watch(self) -> None:
+        said = dict.fromkeys(self.streams, ("ok", ""))
+        while True:
+            await asyncio.sleep(CHORE_SECONDS)
+            for group in self._inputs:
+                group.watch()
+            for name, stream in self.streams.items():
+                for delivery in stream.outlets.deliveries:
+                    if delivery.done() and (error := delivery.exception()) and stream.state != "failed":
+                        stream.fail(error)
+                if (now := (stream.input_state, stream.error)) != said[name]:
+                    said[name] = now
+                    stream.outlets.mqtt.announce()
+                    if len(self.streams) > 1 or not stream.error:
+                        log.warning("%s: %s", name, stream.error or f"the input is {stream.input_state}")

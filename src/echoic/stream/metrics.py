@@ -1,10 +1,15 @@
-"""Prometheus metrics."""
+"""Prometheus metrics, and the health endpoint."""
 
-from collections.abc import Callable, Iterator, Sequence
+import socket
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from socketserver import ThreadingMixIn
 from typing import Any
+from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, start_http_server
+import msgspec
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, make_wsgi_app
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
@@ -15,65 +20,118 @@ from echoic.stream.ports import free_port
 SURPRISE_BUCKETS = (0.25, 0.5, 1, 2, 3, 4, 5, 6, 8, 12, 16)
 LATENCY_BUCKETS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.5, 2)
 
-STATUS_METRICS: dict[str, tuple[type[GaugeMetricFamily | CounterMetricFamily], str, str, str | None]] = {
-    "level_db": (GaugeMetricFamily, "input_level_dbfs", "Input level.", None),
-    "noise_floor_db": (GaugeMetricFamily, "noise_floor_dbfs", "The floor that birdsong must exceed.", None),
-    "warming_up": (GaugeMetricFamily, "warming_up", "1 while no change can be reported.", None),
-    "time": (CounterMetricFamily, "input_seconds", "Stream time.", None),
-    "evicted_contexts": (CounterMetricFamily, "evicted_contexts", "Contexts that PPM-Decay gave up.", None),
-    "backlog": (GaugeMetricFamily, "backlog_events", "Events waiting to be delivered.", "sink"),
-    "dropped": (CounterMetricFamily, "dropped_events", "Events that a full queue dropped.", "sink"),
+GAUGES = {
+    "level_db": ("input_level_dbfs", "Input level."),
+    "noise_floor_db": ("noise_floor_dbfs", "The floor that birdsong must exceed."),
+    "input_state": ("input_state", "1 for the input's present state."),
+    "listening": ("listening", "0 if the stream is waiting for its device or has failed."),
+    "seconds_since_sound": ("seconds_since_sound", "Since the last accepted sound, or the start."),
+    "warming_up": ("warming_up", "1 while no change can be reported."),
+    "armed": ("armed", "1 while actions are carried out."),
+    "broker_connected": ("broker_connected", "1 while connected."),
+    "backlog": ("backlog_events", "Events waiting to be delivered."),
+    "log_quota_used": ("log_quota_used_ratio", "How full the log is."),
+    "disk_failing": ("disk_failing", "1 while the log, a checkpoint or a clip cannot be written."),
 }
-"""For a key of the status: the metric's kind, name and help, and the label if the value is a table."""
+COUNTERS = {
+    "time": ("input_seconds", "Stream time."),
+    "evicted_contexts": ("evicted_contexts", "Contexts that PPM-Decay gave up."),
+    "dropped": ("dropped_events", "Events lost to a full queue, disk or quota."),
+    "stale_events": ("stale_events", "Events that were of use only at once, and were not sent."),
+    "dropped_clips": ("dropped_clips", "Clips that could not be written."),
+}
+"""For a key of the status, the metric's name and help."""
+LABELS = {"backlog": "sink", "dropped": "sink", "input_state": "state"}
+
+
+def is_healthy(status: dict[str, Any]) -> bool:
+    working = status["state"] == "listening" and status["input"] in ("ok", "clipping")
+    return working and status["broker_connected"] and not status["disk_error"]
 
 
 class Metrics(Collector):
-    def __init__(self, stream: str, status: Callable[[], dict[str, Any]]) -> None:
-        self._stream, self._status = stream, status
+    def __init__(self, statuses: Callable[[], list[dict[str, Any]]]) -> None:
+        self._statuses = statuses
         self._registry = CollectorRegistry()
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
         shared: dict[str, Any] = {"namespace": "echoic", "registry": self._registry}
         self._events = Counter("events", "Events by type.", ["stream", "type"], **shared)
         self._changes = Counter("changes", "Regime changes.", ["stream", "signal", "direction"], **shared)
-        self._lost = Counter("lost_input_seconds", "Input lost in gaps.", ["stream"], **shared).labels(stream)
+        self._lost = Counter("lost_input_seconds", "Input lost in gaps.", ["stream"], **shared)
         self._surprise = Histogram(
             "surprise_bits", "Noise-free information content.", ["stream"], buckets=SURPRISE_BUCKETS, **shared
-        ).labels(stream)
+        )
         self._latency = Histogram(
             "latency_seconds", "From `decided` to the sinks.", ["stream"], buckets=LATENCY_BUCKETS, **shared
-        ).labels(stream)
-        for kind in ("onset", "surprise", "change", "bout", "gap"):
-            self._events.labels(stream, kind)
+        )
 
-    def count(self, events: Sequence[Event], latency: float) -> None:
-        self._latency.observe(max(0.0, latency))
+    def count(self, stream: str, events: Sequence[Event], latency: float) -> None:
+        self._latency.labels(stream).observe(max(0.0, latency))
         for event in events:
-            self._events.labels(self._stream, event.type).inc()
+            self._events.labels(stream, event.type).inc()
             if isinstance(event, Surprise) and event.ppm:
-                self._surprise.observe(event.ppm.information_content_noise_free)
+                self._surprise.labels(stream).observe(event.ppm.information_content_noise_free)
             elif isinstance(event, Change):
-                self._changes.labels(self._stream, event.signal, event.direction).inc()
+                self._changes.labels(stream, event.signal, event.direction).inc()
             elif isinstance(event, Gap):
-                self._lost.inc(event.offset - event.onset)
+                self._lost.labels(stream).inc(event.offset - event.onset)
 
     def collect(self) -> Iterator[Metric]:
-        status = self._status()
-        for key, (kind, name, description, label) in STATUS_METRICS.items():
-            if status.get(key) is None:
-                continue
-            family = kind(f"echoic_{name}", description, labels=["stream", *([label] if label else [])])
-            for part, value in status[key].items() if label else [("", status[key])]:
-                family.add_metric([self._stream, part], value)
-            yield family
+        statuses = self._statuses()
+        for status in statuses:
+            status["input_state"] = {
+                state: state == status["input"] for state in ("ok", "lost", "silent", "clipping")
+            }
+            status |= {
+                "listening": status["state"] == "listening",
+                "disk_failing": bool(status["disk_error"]),
+            }
+        for kind, table in ((GaugeMetricFamily, GAUGES), (CounterMetricFamily, COUNTERS)):
+            for key, (name, description) in table.items():
+                family = kind(
+                    f"echoic_{name}", description, labels=["stream", *filter(None, [LABELS.get(key)])]
+                )
+                for status in statuses:
+                    for part, value in status[key].items() if key in LABELS else [("", status.get(key))]:
+                        if value is not None:
+                            family.add_metric([status["stream"], part], float(value))
+                yield family
 
     @contextmanager
     def serve(self, settings: MetricsSettings) -> Iterator[str]:
-        """Answers scrapes, and gives their URL."""
+        """Answers `/metrics` and `/health`, and gives the former's URL."""
+        for status in self._statuses():  # So that an alert sees the first increase.
+            self._lost.labels(status["stream"])
+            for kind in ("onset", "surprise", "change", "bout", "gap"):
+                self._events.labels(status["stream"], kind)
+        scrape = make_wsgi_app(self._registry)
+
+        def application(request: dict[str, Any], respond: Callable[..., Any]) -> Iterable[bytes]:
+            if request["PATH_INFO"] != "/health":
+                return scrape(request, respond)  # type: ignore[no-any-return]
+            statuses = self._statuses()
+            healthy = all(map(is_healthy, statuses))
+            respond(
+                "200 OK" if healthy else "503 Service Unavailable", [("Content-Type", "application/json")]
+            )
+            return [msgspec.json.encode({"healthy": healthy, "streams": statuses})]
+
+        class Server(ThreadingMixIn, WSGIServer):
+            daemon_threads = True
+            address_family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+
         port = free_port(settings.host, settings.port, 9464, "metrics.port")
-        server, _ = start_http_server(port, settings.host, self._registry)
-        try:
-            yield f"http://{settings.host}:{port}/metrics"
-        finally:
-            server.shutdown()
-            server.server_close()
+        with make_server(settings.host, port, application, Server, _QuietHandler) as server:
+            threading.Thread(target=server.serve_forever, args=(0.1,), name="metrics", daemon=True).start()
+            try:
+                yield f"http://{settings.host}:{port}/metrics"
+            finally:
+                server.shutdown()
+
+
+class _QuietHandler(WSGIRequestHandler):
+    timeout = 10
+
+    def log_message(self, format: str, *arguments: Any) -> None:
+        pass

@@ -15,7 +15,8 @@ from echoic.stream.clock import StreamClock
 from echoic.stream.expectation import Expectation
 from echoic.stream.fitted import FittedModel
 from echoic.stream.fronts import AudioFront, Hole, make_front
-from echoic.stream.segment.sounds import Report, Sound, Start, Stop
+from echoic.stream.reflexes import Reflexes
+from echoic.stream.segment.sounds import Glimpse, Report, Sound, Start, Stop
 from echoic.stream.segment.tones import TonePool
 
 Kind = TypeVar("Kind", bound=Event)
@@ -34,16 +35,15 @@ class Pipeline:
         *,
         clock: StreamClock | None = None,
         model: FittedModel | None = None,
+        run: str | None = None,
     ) -> None:
         self.model = model or (FittedModel.load(settings.model) if settings.model else None)
         self.settings = settings = self.model.applied_to(settings) if self.model else settings
         self._clock = clock
-        self.run = uuid.uuid4().hex
+        self.run = run or uuid.uuid4().hex
         self.expectation = Expectation(settings, self.model)
         self.regime = RegimeDetector(settings.change)
-        self._previous: str | None = None
-        """The bout's latest label."""
-        self._pool = TonePool(settings.tones)
+        self.pool = TonePool(settings.tones)
         self._events: list[Event] = []
         self._seq = self._index = 0
         self._epoch = 0.0
@@ -69,6 +69,25 @@ class Pipeline:
         self._end_bout(self.front.now, "end")
         return self._drain()
 
+    def new_trial(self) -> list[Event]:
+        """Mark a trial: end the bout and, if the settings have trials, start the models afresh."""
+        self._end_bout(self.front.now, "trial")
+        self._bouts.end_trial()
+        if self.settings.sequence.trial_resets:
+            self._forget()
+        return self._drain()
+
+    def report_silence(self, since: float) -> list[Event]:
+        """Say that the input has been dead since a stream time, though samples came."""
+        self._emit(Gap, self.front.now, onset=max(0.0, since), offset=self.front.now, cause="silent")
+        return self._drain()
+
+    def reset(self) -> list[Event]:
+        """Forget all that was learned since the start, or since the fitted model."""
+        events = self.new_trial()
+        self._forget()
+        return events
+
     def switch(self, origin: Origin, *, remember: bool) -> None:
         """Go on to another source, after `finish`. With `remember`, the boundary is one bout gap."""
         if remember:
@@ -76,14 +95,15 @@ class Pipeline:
         else:
             self._forget()
             self.regime = RegimeDetector(self.settings.change)
-            self._pool, self._index, self._epoch = TonePool(self.settings.tones), 0, 0.0
+            self.pool, self._index, self._epoch = TonePool(self.settings.tones), 0, 0.0
         self._attach(origin)
 
     def _attach(self, origin: Origin) -> None:
         if self.model and origin.kind == "midi":
             raise SettingsError(f"{origin.name} is MIDI, but the model is of a bird")
-        self.front = make_front(self.settings, origin, self._pool)
+        self.front = make_front(self.settings, origin, self.pool)
         self.origin = origin
+        self.reflexes = Reflexes(self.settings, self.model, self.front.segmenter, self._emit)
         self._bouts = Bouts(self.settings.sequence)
         self._undecided = False
         """Whether a sound has begun that may yet be rejected."""
@@ -98,6 +118,9 @@ class Pipeline:
         if isinstance(report, Start):
             self._undecided = True
             self._emit(Onset, report.decided, index=self._index, onset=report.onset)
+            self.reflexes.begin(self._index, report.onset)
+        elif isinstance(report, Glimpse):
+            self.reflexes.glimpse(report, self.expectation, self._epoch)
         elif isinstance(report, Sound):
             self._undecided = False
             self._hear(report)
@@ -109,7 +132,10 @@ class Pipeline:
 
     def _hear(self, sound: Sound) -> None:
         index, self._index = self._index, self._index + 1
-        label, ppm, hmm = self.expectation.hear(sound, self._epoch + sound.onset)
+        previous, time = self.expectation.previous, self._epoch + sound.onset
+        masked = self.reflexes.is_masked(sound.onset, sound.decided if sound.offset is None else sound.offset)
+        heard = sound._replace(label=self.reflexes.early_label or NOISE, vector=None) if masked else sound
+        label, ppm, hmm = self.expectation.hear(heard, time, learn=not masked)
         event = self._emit(
             Surprise,
             sound.decided,
@@ -120,20 +146,19 @@ class Pipeline:
             features=sound.features,
             ppm=ppm,
             hmm=hmm,
+            masked=masked,
         )
+        self.reflexes.end(event, self._epoch)
         if label == NOISE:
             self._bouts.fall_silent(sound.onset)
-            if hmm is None or self._previous is None:
-                return
-        observation = observation_of(event, self._previous, self._epoch + sound.onset)
-        if label != NOISE:
+        else:
             self._bouts.add(index, sound.onset, sound.offset)
-            self._previous = label
-        if change := self.regime.update(observation):
-            self._emit_change(event, change)
+        watched = ppm is not None or (hmm is not None and previous is not None)
+        if watched and (change := self.regime.update(observation_of(event, previous, time))):
+            self.reflexes.changed(self._emit_change(event, change), self._epoch)
 
-    def _emit_change(self, sound: Surprise, change: RegimeChange) -> None:
-        self._emit(
+    def _emit_change(self, sound: Surprise, change: RegimeChange) -> Change:
+        return self._emit(
             Change,
             sound.decided,
             index=sound.index,
@@ -160,12 +185,13 @@ class Pipeline:
         if bouts.trial_ends < time:
             self._end_bout(max(bouts.trial_ends, self._decided), "trial")
             bouts.end_trial()
-            self._forget()
+            if self.settings.sequence.trial_resets:
+                self._forget()
 
     def _end_bout(self, decided: float, cause: BoutCause) -> None:
         if extent := self._bouts.end_bout():
             self.expectation.end_context()
-            self._previous = None
+            self.reflexes.triggers.end_bout()
             self._emit(Bout, decided, cause=cause, **asdict(extent))
 
     def _forget(self) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from echoic.config.settings import Settings
+from echoic.detectors.mann_whitney import MannWhitney
 from echoic.stream.blocks import Block, Lost, Midi, Origin, Row
 from echoic.stream.pipeline import Pipeline
 from echoic.stream.segment.midi import NOTE_ON
@@ -14,8 +15,14 @@ def warm_up(settings: Settings, origin: Origin) -> None:
     for block in _rehearsal(pipeline.settings, origin):
         pipeline.push(block)
     pipeline.finish()
+    # A fitted model may call all of that noise, and the pooled detector waits for more than it heard.
+    pipeline.expectation.ppm.update(0, pipeline.model_time)
+    test = MannWhitney()
+    test.scan([0.0])
+    test.update(0.0)
     pipeline.expectation.ppm.grow(pipeline.expectation.ppm.alphabet_size + 1)
     pipeline.switch(origin, remember=False)
+    pipeline.expectation.restore(pipeline.expectation.state(), 0.0)
 
 
 def _rehearsal(settings: Settings, origin: Origin) -> list[Block]:

@@ -80,7 +80,7 @@ def test_lasting_noise_becomes_the_floor():
 def test_the_floor_is_the_level_of_a_naive_filter():
     samples = sing("", lead_s=2).samples
     segmenter = BirdsongSegmenter(DEFAULTS, RATE)
-    segmenter.push(samples)
+    list(segmenter.push(samples))
     high = signal.lfilter(*signal.butter(4, 500, "high", fs=RATE), samples)
     band = signal.lfilter(*signal.butter(2, 7200, fs=RATE), high)
     assert segmenter.noise_floor_db == pytest.approx(10 * np.log10(np.mean(band**2)), abs=0.3)
@@ -89,7 +89,7 @@ def test_the_floor_is_the_level_of_a_naive_filter():
 def test_an_interruption_closes_the_sound_and_advances_the_clock():
     samples = sing("c").samples
     segmenter = BirdsongSegmenter(DEFAULTS, RATE)
-    segmenter.push(samples[: round(0.35 * RATE)])
+    list(segmenter.push(samples[: round(0.35 * RATE)]))
     assert [s.offset for s in segmenter.interrupt(RATE)] == pytest.approx([0.35], abs=DEFAULTS.smoothing_s)
     assert [s.onset for s in accepted(segmenter.push(samples))] == pytest.approx(
         [1.65], abs=DEFAULTS.smoothing_s

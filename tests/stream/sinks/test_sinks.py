@@ -2,8 +2,8 @@ import asyncio
 import json
 
 from echoic.events import Onset
+from echoic.stream.sinks.connection import topic
 from echoic.stream.sinks.json_lines import CAPACITY, JsonLinesSink
-from echoic.stream.sinks.mqtt import topic
 
 
 def test_a_full_queue_drops_its_oldest_events_and_counts_them(tmp_path):

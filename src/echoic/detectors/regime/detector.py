@@ -1,6 +1,7 @@
 """The chosen method, held to the user's budget of false alarms."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from echoic.config.change import ChangeSettings
@@ -22,13 +23,25 @@ class RegimeDetector:
         self._latest: float | None = None
 
     def update(self, observation: Observation) -> RegimeChange | None:
-        self._sounds, self._seconds = self._heard_by(observation.time)
+        self._sounds, self._seconds = self.rate_of_sounds(observation.time)
         self._sounds, self._latest = self._sounds + 1, observation.time
         return self._method.update(observation, self._budget(observation.time))
 
     def reset(self) -> None:
         """Begin a new regime. The rate of sounds is remembered."""
         self._method.reset()
+
+    def history(self) -> list[Observation]:
+        """The latest sounds of the present regime."""
+        return self._method.history()
+
+    def resume(
+        self, history: Sequence[Observation], sounds: float, seconds: float, stopped_at: float
+    ) -> None:
+        """Go on from an earlier run's `history` and its `rate_of_sounds` when it stopped."""
+        for observation in history:
+            self._method.update(observation, LARGEST_BUDGET)
+        self._sounds, self._seconds, self._latest = sounds, seconds, stopped_at
 
     def status(self, now: float) -> dict[str, Any]:
         budget, daily = self._budget(now), self._sounds_a_day(now)
@@ -38,13 +51,14 @@ class RegimeDetector:
             "budget_days": budget / daily if daily else self._settings.budget_days,
         }
 
-    def _heard_by(self, now: float) -> tuple[float, float]:
+    def rate_of_sounds(self, now: float) -> tuple[float, float]:
+        """Sounds heard and seconds listened, both fading with age."""
         elapsed = 0.0 if self._latest is None else max(0.0, now - self._latest)
         kept = math.exp(-elapsed / RATE_MEMORY)
         return self._sounds * kept, self._seconds * kept + RATE_MEMORY * (1 - kept)
 
     def _sounds_a_day(self, now: float) -> float:
-        sounds, seconds = self._heard_by(now)
+        sounds, seconds = self.rate_of_sounds(now)
         return DAY * sounds / seconds if seconds else 0.0
 
     def _budget(self, now: float) -> float:

@@ -24,7 +24,7 @@ class Observation(NamedTuple):
 
 
 def observation_of(event: Surprise, previous: str | None, time: float) -> Observation:
-    values = dict(event.features)
+    values = {} if event.masked else dict(event.features)
     if event.ppm:
         values["information_content"] = event.ppm.information_content
         values["information_content_noise_free"] = event.ppm.information_content_noise_free

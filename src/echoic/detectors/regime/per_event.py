@@ -37,6 +37,9 @@ class PerEventDetector:
     def warming_up(self) -> bool:
         return len(self._held) < self._settings.startup
 
+    def history(self) -> list[Observation]:
+        return list(self._held)
+
     def update(self, observation: Observation, budget: float) -> RegimeChange | None:
         if SIGNAL not in observation.values:
             return None

@@ -40,6 +40,9 @@ class PooledDetector:
     def warming_up(self) -> bool:
         return self._count < self._settings.warm_up
 
+    def history(self) -> list[Observation]:
+        return [sound for sound, _ in self._history]
+
     def update(self, observation: Observation, budget: float) -> RegimeChange | None:
         """`budget` is the number of observations between false alarms, for all signals together."""
         number, self._count = self._count, self._count + 1

@@ -119,10 +119,11 @@ def _add_node(memory: Memory, parent: int, symbol: int, time: float) -> int:
 
 
 @inner_kernel
-def record(memory: Memory, symbol: int, time: float, matched: int) -> None:
+def record(memory: Memory, symbol: int, time: float, matched: int, learning: bool) -> None:
     """Put each n-gram that ends in `symbol` into the buffer, and make it the next context.
 
-    The lowest `matched` orders have found their n-gram already, while predicting.
+    The lowest `matched` orders have found their n-gram already, while predicting. Without `learning`, only
+    the context moves on.
     """
     core, nodes, orders = memory.core[0], memory.nodes, memory.orders
     row = core["learned"] & (len(memory.pending) - 1)
@@ -132,7 +133,7 @@ def record(memory: Memory, symbol: int, time: float, matched: int) -> None:
         index = observed = ABSENT
         if context != ABSENT:
             index = orders[order]["match"] if order < matched else find_child(nodes, context, symbol)
-            if not core["only_learn_from_buffer"] or time - began < core["buffer_length_time"]:
+            if learning and (not core["only_learn_from_buffer"] or time - began < core["buffer_length_time"]):
                 if index == ABSENT:
                     index = _add_node(memory, context, symbol, time)
                 nodes[index]["buffer_count"] += 1

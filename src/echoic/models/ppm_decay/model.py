@@ -110,12 +110,12 @@ class PPMDecay:
         """How many observations were moved to the long-term phase early, at `max_pending`."""
         return self._counter("overflows")
 
-    def update(self, symbol: int, time: float) -> Prediction:
-        """Predict the symbol, then learn it."""
-        return Prediction._make(self._step(symbol, time, True)[:-1])
+    def update(self, symbol: int, time: float, learn: bool = True) -> Prediction:
+        """Predict the symbol, then learn it. Without `learn`, it only becomes the context."""
+        return Prediction._make(self._step(symbol, time, True, bool(learn))[:-1])
 
     def learn(self, symbol: int, time: float) -> None:
-        self._step(symbol, time, False)
+        self._step(symbol, time, False, True)
 
     def predict(self, time: float) -> Floats:
         """The probability of each symbol, were it to come at `time`. The model stays as it is."""
@@ -180,9 +180,11 @@ class PPMDecay:
     def _counter(self, name: str) -> int:
         return int(self._memory.core[name][0])
 
-    def _step(self, symbol: int, time: float, predicting: bool) -> tuple[float, float, float, int, bool]:
+    def _step(
+        self, symbol: int, time: float, predicting: bool, learning: bool
+    ) -> tuple[float, float, float, int, bool]:
         time = self._checked_time(time)
-        result = step(self._memory, self._checked_symbol(symbol), time, predicting)
+        result = step(self._memory, self._checked_symbol(symbol), time, predicting, learning)
         self._earliest = time
         if result[-1]:
             self._memory = make_room(self._memory, self._parameters)

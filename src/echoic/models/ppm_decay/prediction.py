@@ -174,7 +174,9 @@ def _take_entropy(memory: Memory, top: int, floor: float) -> float:
 
 
 @entry_kernel
-def step(memory: Memory, symbol: int, time: float, predicting: bool) -> tuple[float, float, float, int, bool]:
+def step(
+    memory: Memory, symbol: int, time: float, predicting: bool, learning: bool
+) -> tuple[float, float, float, int, bool]:
     """Learn one symbol. Returns the fields of a `Prediction`, if `predicting`, and `is_crowded`."""
     information = noise_free = entropy = 0.0
     top = _top_order(memory, time)
@@ -186,7 +188,7 @@ def step(memory: Memory, symbol: int, time: float, predicting: bool) -> tuple[fl
         if memory.core[0]["noise"] > 0:
             information = _information(memory.probabilities[symbol], floor)
         entropy = _take_entropy(memory, top, floor)
-    record(memory, symbol, time, top + 1 if predicting else 0)
+    record(memory, symbol, time, top + 1 if predicting else 0, learning)
     return information, noise_free, entropy, top, is_crowded(memory)
 
 
@@ -194,7 +196,9 @@ def step(memory: Memory, symbol: int, time: float, predicting: bool) -> tuple[fl
 def steps(memory: Memory, symbols: Integers, times: Floats, results: Floats, start: int) -> int:
     """Fill a column of `results` per symbol from `start` on. Returns where to resume if crowded, or 0."""
     for index in range(start, len(symbols)):
-        information, noise_free, entropy, top, crowded = step(memory, symbols[index], times[index], _YES)
+        information, noise_free, entropy, top, crowded = step(
+            memory, symbols[index], times[index], _YES, _YES
+        )
         results[0, index] = information
         results[1, index] = noise_free
         results[2, index] = entropy

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,6 +15,7 @@ from echoic.models.hmm.online import OnlineHMM
 from echoic.models.hmm.snapshot import Snapshot, snapshot_of_examples
 from echoic.offline.analyse import OnError, Paths, recordings
 from echoic.offline.fit.corpus import UNLABELLED, Corpus
+from echoic.offline.fit.early import fit_early
 from echoic.offline.fit.files import TrainingFiles
 from echoic.offline.fit.segmentation import learn_segmentation
 from echoic.offline.fit.states import States, find_states, within_covariance
@@ -64,7 +66,9 @@ def fit(
             "the recordings' sample rates carry different bands: set birdsong.high_hz to fit all"
         )
     birdsong = settings.birdsong.model_copy(update={"high_hz": band.high_hz})
-    return FittedModel(birdsong, _filter_state(training, states, settings), _repertoire(corpus, states))
+    model = FittedModel(birdsong, _filter_state(training, states, settings), _repertoire(corpus, states))
+    progress("Early labels", 0.0)
+    return replace(model, early=fit_early(heard, states.of_sounds, model, settings))
 
 
 def _with_earlier_labels(corpus: Corpus, earlier: FittedModel, settings: Settings) -> Corpus:

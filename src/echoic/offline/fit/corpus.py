@@ -14,7 +14,8 @@ from echoic.offline.agreement import in_bouts, pair_up
 from echoic.stream.blocks import Row
 from echoic.stream.fronts import AudioFront
 from echoic.stream.segment.birdsong import BirdsongSegmenter
-from echoic.stream.segment.sounds import Sound
+from echoic.stream.segment.onset_frames import FRAME_VALUES, FRAMES
+from echoic.stream.segment.sounds import Glimpse, Sound, Start
 from echoic.stream.sources.base import Source
 from echoic.stream.sources.files import open_file
 
@@ -29,6 +30,8 @@ class Recording(NamedTuple):
     sounds: list[Sound]
     labels: list[str]
     """For each sound, the annotated label, `NOISE` or `UNLABELLED`."""
+    beginnings: list[tuple[Sound, Floats]]
+    """Every sound, even if too short, with its first frames."""
     seconds: float
     rate: int
 
@@ -76,15 +79,27 @@ def open_audio(path: Path, settings: Settings) -> Source:
 def read_recording(path: Path, settings: Settings, annotation: Sequence[Row] | None = None) -> Recording:
     with open_audio(path, settings) as source:
         rate = source.origin.rate
-        front = AudioFront(BirdsongSegmenter(settings.birdsong, rate), rate)
-        sounds = [sound for sound in _sounds(front, source) if sound.vector is not None]
-    return Recording(sounds, _labels(sounds, annotation or []), front.now, rate)
+        segmenter = BirdsongSegmenter(settings.birdsong, rate)
+        front = AudioFront(segmenter, rate)
+        beginnings, frames, done = [], np.empty((FRAMES, FRAME_VALUES)), 0
+        for report in _reports(front, source):
+            if isinstance(report, Start):
+                segmenter.want_glimpses(True)
+                done = 0
+            elif isinstance(report, Glimpse):
+                done = segmenter.framer.extend(frames, done, report.samples, report.floor_db)
+                if done == FRAMES:
+                    segmenter.want_glimpses(False)
+            elif isinstance(report, Sound):
+                beginnings.append((report, frames[:done].copy()))
+    sounds = [sound for sound, _ in beginnings if sound.vector is not None]
+    return Recording(sounds, _labels(sounds, annotation or []), beginnings, front.now, rate)
 
 
-def _sounds(front: AudioFront, source: Source) -> Iterator[Sound]:
+def _reports(front: AudioFront, source: Source) -> Iterator[object]:
     for block in source.blocks():
-        yield from (report for report in front.push(block) if isinstance(report, Sound))  # type: ignore[arg-type]
-    yield from (report for report in front.interrupt(0.0) if isinstance(report, Sound))
+        yield from front.push(block)  # type: ignore[arg-type]
+    yield from front.interrupt(0.0)
 
 
 def _labels(sounds: Sequence[Sound], annotation: Sequence[Row]) -> list[str]:

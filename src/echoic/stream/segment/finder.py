@@ -9,7 +9,7 @@ import numpy as np
 from echoic.compiled import Records, Samples, kernel
 from echoic.config.birdsong import BirdsongSettings
 from echoic.stream.segment.band import band_pass, filter_sample, listening_band
-from echoic.stream.segment.gate import CLOSED, GATE, NOTHING, OVERRAN, step_gate
+from echoic.stream.segment.gate import CLOSED, GATE, GLIMPSED, NOTHING, OVERRAN, step_gate
 from echoic.stream.segment.noise_floor import NOISE_FLOOR, SILENCE_DB, follow_floor, restart_floor
 
 _FRAMES_PER_SMOOTHING = 4
@@ -26,6 +26,8 @@ _LISTENER = np.dtype(
         ("heard", "i8"),  # Samples since the input began or last broke off.
         ("energies", "f8", (_FRAMES_PER_SMOOTHING,)),
         ("outcome", "i8"),
+        ("glimpse_at", "i8"),  # In samples into the open sound; 0 if no glimpse is wanted.
+        ("glimpse_hop", "i8"),
         ("floor", NOISE_FLOOR),
         ("gate", GATE),
     ],
@@ -70,6 +72,10 @@ class SoundFinder:
         self._gate["is_open"] = self._gate["is_announced"] = False
         for field in ("heard", "memory", "energies"):
             self._state[field] = 0
+
+    def glimpse(self, first: int, hop: int) -> None:
+        """Report the open sound every `hop` samples from `first` on, whenever it is loud. 0 stops that."""
+        self._listener["glimpse_at"], self._listener["glimpse_hop"] = first, hop
 
     def samples(self, first: int, last: int) -> Samples:
         start = (first - self._origin) % len(self._recent)
@@ -138,3 +144,12 @@ def _end_frame(listener: Any, frame: int) -> None:
     listener.outcome = step_gate(listener.gate, listener.floor, frame, level_db)
     if listener.outcome == OVERRAN:
         restart_floor(listener.floor, level_db)
+    if listener.outcome != NOTHING:
+        listener.glimpse_at = 0
+    elif listener.glimpse_at and listener.gate.is_announced and listener.gate.offset == frame + 1:
+        age = (frame - listener.gate.onset + _FRAMES_PER_SMOOTHING) * listener.frame_length
+        if age >= listener.glimpse_at:
+            listener.glimpse_at = (
+                age + listener.glimpse_hop - (age - listener.glimpse_at) % listener.glimpse_hop
+            )
+            listener.outcome = GLIMPSED

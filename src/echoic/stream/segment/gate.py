@@ -6,7 +6,7 @@ import numpy as np
 
 from echoic.compiled import kernel
 
-NOTHING, OPENED, CLOSED, OVERRAN = range(4)
+NOTHING, OPENED, CLOSED, OVERRAN, GLIMPSED = range(5)
 
 CONVINCING = 5.0
 """A sound is announced once its levels, in margins above the floor, add up to this. Flickers never do."""

@@ -1,6 +1,6 @@
 """What a segmenter reports. All times are seconds of stream time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 from echoic.compiled import Floats, Samples
@@ -36,7 +36,18 @@ class Stop(NamedTuple):
     decided: float
 
 
-Report = Start | Sound | Stop
+class Glimpse(NamedTuple):
+    """The sound that has started is still sounding. Only birdsong gives these, and only on request."""
+
+    onset: float
+    decided: float
+    next: float
+    """When another glimpse can come."""
+    samples: Samples
+    floor_db: float
+
+
+Report = Start | Glimpse | Sound | Stop
 
 
 class AudioSegmenter(Protocol):
@@ -47,8 +58,8 @@ class AudioSegmenter(Protocol):
         """How much each element of `Sound.vector` varies between sounds of one kind."""
         ...
 
-    def push(self, samples: Samples) -> Sequence[Report]:
-        """Take the next samples: contiguous, finite, full scale 1."""
+    def push(self, samples: Samples) -> Iterable[Report]:
+        """Take the next samples: contiguous, finite, full scale 1. They may be heard only as it iterates."""
         ...
 
     def interrupt(self, lost_samples: int) -> Sequence[Report]:

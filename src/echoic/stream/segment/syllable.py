@@ -68,20 +68,20 @@ class SyllableDescriber:
         return Description(features, vector)
 
 
-def _band_edges(band: Band) -> Floats:
+def band_edges(band: Band) -> Floats:
     return np.linspace(math.sqrt(band.low_hz), math.sqrt(band.high_hz), _BANDS + 2) ** 2
 
 
 def _pitch_slope(band: Band, cosines: Floats) -> Floats:
     """Times a vector, this gives the vector's derivative as all of the sound's log frequencies rise."""
     patterns = cosines.reshape(-1, _SLICES, _BANDS) * (_SLICES * _BANDS)
-    sliding = -np.asarray(np.gradient(patterns, np.log(_band_edges(band)[1:-1]), axis=2))
+    sliding = -np.asarray(np.gradient(patterns, np.log(band_edges(band)[1:-1]), axis=2))
     return np.pad(cosines @ sliding.reshape(len(cosines), -1).T, (1, 0))
 
 
 def _band_filters(band: Band, frequencies_hz: Floats, resolution_hz: float) -> Floats:
     """Overlapping filters, one a column, evenly spaced in the square root of frequency."""
-    edges = _band_edges(band)
+    edges = band_edges(band)
     widths = np.maximum((edges[2:] - edges[:-2]) / 2, resolution_hz)
     # Smooth bells, unlike triangles, hardly depend on where the bins of a given rate happen to fall.
     weights = np.exp(-2 * ((frequencies_hz[:, None] - edges[1:-1]) / widths) ** 2)

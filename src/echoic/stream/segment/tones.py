@@ -7,10 +7,12 @@ It is reported as soon as a window that lies inside it has a clear pitch.
 import math
 from collections import deque
 from itertools import islice
+from typing import Any
 
 import aubio
 import numpy as np
 
+from echoic.checks import SavedArrays
 from echoic.compiled import Samples
 from echoic.config.segmenters import ToneSettings
 from echoic.events import NOISE
@@ -44,6 +46,15 @@ class TonePool:
         self._pitches = np.array([semitones(frequency) for frequency in settings.frequencies])
         self._labels = [str(place) for place in range(len(self._pitches))]
         self._limit = len(self._labels) + MOST_NEW_TONES
+
+    def state(self) -> dict[str, Any]:
+        """The tones outside the pool."""
+        first = self._limit - MOST_NEW_TONES
+        return {"new_tones": self._pitches[first:].copy()}
+
+    def restore(self, saved: SavedArrays) -> None:
+        for pitch in saved.floats("new_tones", (None,), -100, 300).tolist():
+            self.label(pitch)
 
     def label(self, pitch: float) -> str:
         distances = np.abs(self._pitches - pitch)

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from echoic.errors import OutputError
-from echoic.events import to_json_lines
+from echoic.events import Event, to_json_lines
 from echoic.stream.sinks.base import Sink
 from echoic.stream.threads import in_thread
 
@@ -13,7 +13,7 @@ CAPACITY = 100_000
 GATHER_SECONDS = 0.02
 
 
-class JsonLinesSink(Sink):
+class JsonLinesSink(Sink[Event]):
     name = "jsonl"
 
     def __init__(self, path: Path) -> None:

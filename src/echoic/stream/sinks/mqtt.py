@@ -1,132 +1,162 @@
-"""Publishes events on `echoic/<stream>/<type>`, and the stream's retained status."""
+"""Publishes a stream's log on `echoic/<stream>/<type>`, and its retained status."""
 
 import asyncio
-import logging
-import re
-import socket
-import ssl
-import uuid
+import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
-from urllib.parse import quote, unquote, urlsplit
 
 import aiomqtt
 import msgspec
 
-from echoic.errors import OutputError
-from echoic.events import Event, to_json
+from echoic.config.settings import Settings
 from echoic.stream.sinks.base import Sink
+from echoic.stream.sinks.connection import IN_FLIGHT, stay_connected, topic
+from echoic.stream.state.event_log import DURABLE, Entry, EventLog
+from echoic.stream.threads import in_thread
 
-IN_FLIGHT = 100
-FIRST_RETRY, LONGEST_RETRY = 0.1, 2.0
-TIMEOUT = 5.0
+RECENT = 10_000
 STATUS_SECONDS = 5.0
-REFUSED_LOGIN = (134, 135)
-
-log = logging.getLogger(__name__)
-
-
-def topic(stream: str, kind: str) -> str:
-    """Characters that mean something in a topic, or that brokers refuse, are percent-encoded."""
-    level = "".join(quote(c, safe="") if re.match(r"[%/+#]", c) or not c.isprintable() else c for c in stream)
-    return f"echoic/{level}/{kind}"
+STALE_SECONDS = 1.0
+IDENTITY = ("schema", "type", "stream", "source", "run")
 
 
-def connect(url: str, will: aiomqtt.Will | None = None) -> aiomqtt.Client:
-    parts = urlsplit(url)
-    secure = parts.scheme == "mqtts"
-    client = aiomqtt.Client(
-        parts.hostname or "",
-        parts.port or (8883 if secure else 1883),
-        username=parts.username and unquote(parts.username),
-        password=parts.password and unquote(parts.password),
-        identifier=f"echoic-{uuid.uuid4().hex[:16]}",
-        will=will,
-        timeout=TIMEOUT,
-        keepalive=15,
-        max_inflight_messages=2 * IN_FLIGHT,
-        tls_context=ssl.create_default_context() if secure else None,
-        # Without it, bursts stall for tens of milliseconds.
-        socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
-    )
-    client.pending_calls_threshold = 2 * IN_FLIGHT
-    return client
-
-
-class MqttSink(Sink):
-    """Delivers at least once and in order, reconnecting for as long as it takes."""
+class MqttSink(Sink[Entry]):
+    """Durable events go at least once and in order: from memory while it keeps up, else from the log."""
 
     name = "mqtt"
 
-    def __init__(self, url: str, stream: str, capacity: int, status: Callable[[], dict[str, Any]]) -> None:
-        super().__init__(capacity)
-        self._url, self._status = url, status
-        parts = urlsplit(url)
-        self.address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-        self._prefix = topic(stream, "")
-        self._unconfirmed: deque[Event] = deque()
+    def __init__(self, settings: Settings, log: EventLog, status: Callable[[], dict[str, Any]]) -> None:
+        super().__init__(RECENT)
+        self._settings, self._log, self._status, self._late = (
+            settings.mqtt,
+            log,
+            status,
+            settings.actions.late,
+        )
+        self._prefix = topic(settings.stream, "")
+        self._offered, self._confirmed = log.count_undelivered(), 0
+        self._sent = log.delivered
+        self._unconfirmed: deque[list[Any]] = deque()
+        """Each entry under way, with whether the broker has it."""
+        self._client: aiomqtt.Client | None = None
+        self._status_changed = asyncio.Event()
+        self._fresh_from = 0
         self.connected = asyncio.Event()
+        self.stale = 0
 
     @property
     def backlog(self) -> int:
-        return super().backlog + len(self._unconfirmed)
+        return max(0, self._offered - self._confirmed - self._log.lost)
+
+    @property
+    def dropped(self) -> int:
+        return self._log.lost
+
+    def offer(self, items: Sequence[Entry]) -> None:
+        self._offered += sum(entry.type in DURABLE for entry in items)
+        super().offer(items)
+
+    def announce(self) -> None:
+        """Renew the status now."""
+        self._status_changed.set()
+
+    def send_now(self, name: str, payload: bytes, within: float) -> bool:
+        """From any thread: one try, soon or never. False if there is no connection."""
+        deadline, client = time.perf_counter() + within, self._client
+
+        async def send() -> None:
+            if client and client is self._client and time.perf_counter() < deadline:
+                with suppress(aiomqtt.MqttError):
+                    await client.publish(name, payload)
+
+        asyncio.run_coroutine_threadsafe(send(), self._loop)
+        return client is not None
 
     async def deliver(self) -> None:
-        pause, warned = FIRST_RETRY, False
-        while not self._closing or self.backlog or self.connected.is_set():
-            identity = {key: self._status()[key] for key in ("schema", "type", "stream", "source", "run")}
-            farewell = msgspec.json.encode(identity | {"state": "offline"})
-            try:
-                async with connect(
-                    self._url, aiomqtt.Will(self._prefix + "status", farewell, 1, True)
-                ) as client:
-                    self.connected.set()
-                    if warned:
-                        log.warning("connected to the broker at %s", self.address)
-                    pause, warned = FIRST_RETRY, False
-                    await self._serve(client)
-                    return
-            except aiomqtt.MqttError as error:
-                self.connected.clear()
-                if getattr(error, "rc", None) in REFUSED_LOGIN:
-                    raise OutputError(f"{self.address} refused the login: check user and password") from None
-                if not warned:
-                    log.warning("no broker at %s (%s): keeping events and retrying", self.address, error)
-            await asyncio.sleep(pause)
-            pause, warned = min(2 * pause, LONGEST_RETRY), True
+        identity = {key: self._status()[key] for key in IDENTITY}
+        will = aiomqtt.Will(
+            self._prefix + "status", msgspec.json.encode(identity | {"state": "offline"}), 1, True
+        )
+        await stay_connected(
+            self._settings, self._serve, will, wanted=lambda: not self._closing or self.backlog > 0
+        )
 
     async def _serve(self, client: aiomqtt.Client) -> None:
-        await self._publish_status(client)
+        self._client, self._fresh_from = client, self._log.latest
+        self.connected.set()
         try:
+            await self._publish_status(client)
             async with asyncio.TaskGroup() as tasks:
                 heartbeat = tasks.create_task(self._repeat_status(client), name="status")
-                await self._publish_events(client, tasks)
+                # Nothing is subscribed to, so this ends only by telling of a lost connection.
+                lookout = tasks.create_task(client.messages.__anext__(), name="lookout")
+                await self._publish_entries(client, tasks)
                 heartbeat.cancel()
+                lookout.cancel()
+            await self._publish_status(client)
         except* aiomqtt.MqttError as errors:
             raise errors.exceptions[0] from None
-        await self._publish_status(client)
+        finally:
+            self._client = None
+            self.connected.clear()
 
-    async def _publish_events(self, client: aiomqtt.Client, tasks: asyncio.TaskGroup) -> None:
+    async def _publish_entries(self, client: aiomqtt.Client, tasks: asyncio.TaskGroup) -> None:
         room = asyncio.Semaphore(IN_FLIGHT)
 
-        async def publish(event: Event) -> None:
-            await client.publish(self._prefix + event.type, to_json(event), qos=1)
-            self._unconfirmed.remove(event)
+        async def publish(item: list[Any]) -> None:
+            entry: Entry = item[0]
+            if entry.type in DURABLE or self._is_fresh(entry):
+                await client.publish(self._prefix + entry.type, entry.payload, qos=1)
+            else:
+                self.stale += 1
+            item[1] = True
+            while self._unconfirmed and self._unconfirmed[0][1]:
+                confirmed = self._unconfirmed.popleft()[0]
+                self._log.delivered, self._confirmed = (
+                    confirmed.id,
+                    self._confirmed + (confirmed.type in DURABLE),
+                )
             room.release()
 
-        batch = list(self._unconfirmed)
+        items = list(self._unconfirmed)
         while True:
-            for event in batch:
+            for item in items:
                 await room.acquire()
-                tasks.create_task(publish(event))
-            if not (batch := await self._next_batch(IN_FLIGHT)):
+                tasks.create_task(publish(item))
+            if not (batch := await self._next_entries()):
                 return
-            self._unconfirmed += batch
+            items, self._sent = [[entry, False] for entry in batch], batch[-1].id
+            self._unconfirmed += items
+
+    def _is_fresh(self, entry: Entry) -> bool:
+        age = time.time() - entry.utc
+        return entry.id > self._fresh_from and age < (
+            self._late if entry.type == "trigger" else STALE_SECONDS
+        )
+
+    async def _next_entries(self) -> list[Entry]:
+        while True:
+            latest = self._log.latest  # Read first: an entry is in the queue before this counts it.
+            following = self._queue[0].id if self._queue else latest + 1
+            if following > self._sent + 1:  # Memory no longer has them, or an earlier run left them.
+                if missed := await in_thread(
+                    self._log.durable_between, self._sent, following, IN_FLIGHT, name="log"
+                ):
+                    return missed
+                self._sent = following - 1
+            elif self._queue or self._closing:
+                return self._take(IN_FLIGHT)
+            else:
+                await self._wait()
 
     async def _repeat_status(self, client: aiomqtt.Client) -> None:
         while True:
-            await asyncio.sleep(STATUS_SECONDS)
+            renewal = self._loop.call_later(STATUS_SECONDS, self.announce)
+            await self._status_changed.wait()
+            renewal.cancel()
+            self._status_changed.clear()
             await self._publish_status(client)
 
     async def _publish_status(self, client: aiomqtt.Client) -> None:

@@ -5,13 +5,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Self
 
-import numpy as np
-
 from echoic.compiled import Samples
 from echoic.config.settings import HIGHEST_RATE, LOWEST_RATE
 from echoic.errors import InputError
 from echoic.stream.blocks import Block, Origin
 from echoic.stream.clock import StreamClock
+
+RETRY_SECONDS = 0.25
 
 
 class Source(ABC):
@@ -26,10 +26,17 @@ class Source(ABC):
             )
         self.clock = StreamClock()
         self._closed = threading.Event()
+        self.is_lost, self.last_heard = False, 0.0
 
     @abstractmethod
     def blocks(self) -> Iterator[Block]:
         """The input, once. A live source waits for each block."""
+
+    def watch(self) -> None:  # noqa: B027
+        """Called a few times a second from another thread, for a live source to check on itself."""
+
+    def reopen(self) -> None:  # noqa: B027
+        """Start the device again, if there is one."""
 
     def close(self) -> None:
         """Release the input. A live source may be closed from another thread, which ends `blocks`."""
@@ -50,7 +57,7 @@ def check_channel(name: str, channel: int | None, channels: int) -> None:
 def one_channel(frames: Samples, channel: int | None) -> Samples:
     """One column of interleaved frames, counted from 1, or else their mix."""
     if channel is not None or frames.shape[1] == 1:
-        return np.ascontiguousarray(frames[:, (channel or 1) - 1])
+        return frames[:, (channel or 1) - 1].copy()
     mix = frames[:, 0].copy()
     for column in frames.T[1:]:
         mix += column

@@ -1,10 +1,10 @@
-"""The process that owns the sound card. It only copies blocks to its parent, through a pipe.
+"""The process that owns the sound card. It copies blocks to its parent through a pipe, and plays stimuli.
 
 In the main process, a callback would lose audio whenever another thread held the GIL, and PortAudio
 can neither be closed nor reopened once its device or server has gone.
 
-The parent writes a JSON request on one line and reads a JSON reply on one line. It then writes an empty
-line to start, and reads blocks: each a `BLOCK_HEADER` and interleaved float32 frames.
+The parent writes a JSON request on one line and reads a JSON reply on one line. After that it writes
+`COMMAND`s, and reads `MESSAGE`s. Samples follow a `LOAD` or a `BLOCK`, as interleaved float32.
 """
 
 import gc
@@ -15,12 +15,17 @@ import struct
 import sys
 import threading
 import time
-from typing import Any
+from collections import deque
+from typing import Any, NamedTuple
 
 from echoic.errors import DeviceError
 
-BLOCK_HEADER = struct.Struct("=qId?")
-"""The number of the first frame, the count of frames, when they arrived, and whether the card overflowed."""
+COMMAND = struct.Struct("=Bqqqq")
+"""`LOAD` stimulus, frames, channel; `PLAY` stimulus, ticket, first, last frame; `CANCEL` stimulus; `START`."""
+LOAD, START, PLAY, CANCEL = range(4)
+MESSAGE = struct.Struct("=Bqqd")
+"""Its kind, a frame number, a count of frames (or for a stimulus its ticket), and the time."""
+BLOCK, BLOCK_AFTER_OVERFLOW, PLAYED, TOO_LATE, BUSY, CANCELLED = range(6)
 BACKLOG_SECONDS = 10
 """How much audio may wait for the parent. Later blocks are dropped, which shows in the frame numbers."""
 STALL_SECONDS = 1.5
@@ -35,50 +40,120 @@ def portaudio() -> Any:
     return sounddevice
 
 
-def input_devices() -> list[dict[str, Any]]:
-    return [device for device in portaudio().query_devices() if device["max_input_channels"] > 0]
+def devices(kind: str = "input") -> list[dict[str, Any]]:
+    return [device for device in portaudio().query_devices() if device[f"max_{kind}_channels"] > 0]
+
+
+def _find(name: str | None, kind: str) -> Any:
+    try:
+        return portaudio().query_devices(int(name) if name and name.isdecimal() else name, kind)
+    except (ValueError, portaudio().PortAudioError):
+        names = ", ".join(device["name"] for device in devices(kind))
+        wanted = f"no single sound {kind} matches {name!r}" if name else f"there is no default sound {kind}"
+        raise DeviceError(f"{wanted}: " + (f"choose from {names}" if names else "connect one")) from None
+
+
+class Order(NamedTuple):
+    stimulus: int
+    ticket: int
+    first: int
+    last: int
 
 
 class Capture:
-    def __init__(self, name: str | None, channels: int, rate: int | None) -> None:
-        sounddevice = portaudio()
+    def __init__(
+        self, name: str | None, channels: int, rate: int | None, output: str | None, outputs: int
+    ) -> None:
+        sounddevice, device = portaudio(), _find(name, "input")
         try:
-            device = sounddevice.query_devices(int(name) if name and name.isdecimal() else name, "input")
-        except (ValueError, sounddevice.PortAudioError):
-            names = ", ".join(f"mic:{device['name']}" for device in input_devices())
-            wanted = f"no single sound input matches {name!r}" if name else "there is no default sound input"
-            raise DeviceError(f"{wanted}: " + (f"choose from {names}" if names else "connect one")) from None
-        try:
-            self._stream = sounddevice.RawInputStream(
-                rate, 0, device["index"], channels, "float32", "low", callback=self._hand_over
-            )
+            if outputs:
+                speaker = device if not output and device["max_output_channels"] else _find(output, "output")
+                ends = (device["index"], speaker["index"]), (channels, outputs)
+                self._stream = sounddevice.Stream(rate, 0, *ends, "float32", "low", callback=self._exchange)
+            else:
+                self._stream = sounddevice.RawInputStream(
+                    rate, 0, device["index"], channels, "float32", "low", callback=self._hand_over
+                )
         except sounddevice.PortAudioError as error:
             raise DeviceError(
                 f"cannot open {device['name']} ({error.args[0]}): "
                 f"it has {device['max_input_channels']} inputs at {device['default_samplerate']:.0f} Hz; "
-                "check input.channel and input.rate, and that no other program holds it"
+                "check the channels and input.rate, and that no other program holds it"
             ) from None
         self.reply = {
             "name": device["name"],
+            "system": sounddevice.query_hostapis(device["hostapi"])["name"],
             "rate": round(self._stream.samplerate),
-            "latency": self._stream.latency,
+            "latencies": self._stream.latency if outputs else (self._stream.latency, 0.0),
         }
-        self._blocks: queue.SimpleQueue[tuple[int, bytes]] = queue.SimpleQueue()
+        self._messages: queue.SimpleQueue[tuple[int, bytes]] = queue.SimpleQueue()
         self._captured = self._queued = self._sent = 0
+        self._stimuli: dict[int, tuple[int, memoryview[float]]] = {}
+        self._orders: deque[Order] = deque()
+        self._cancelled: dict[int, int] = {}
+        """For a stimulus, the ticket up to which it is no longer wanted."""
+        self._playing: dict[int, tuple[int, memoryview[float]]] = {}
+        """For each channel that is busy, the frame at which its stimulus began, and the stimulus."""
 
     def _hand_over(self, samples: Any, frames: int, _times: Any, status: Any) -> None:
         if self._queued - self._sent < BACKLOG_SECONDS * self.reply["rate"]:
-            header = BLOCK_HEADER.pack(self._captured, frames, time.perf_counter(), status.input_overflow)
-            self._blocks.put((frames, header + bytes(samples)))
+            kind = BLOCK_AFTER_OVERFLOW if status.input_overflow else BLOCK
+            self._messages.put(
+                (frames, MESSAGE.pack(kind, self._captured, frames, time.perf_counter()) + bytes(samples))
+            )
             self._queued += frames
         self._captured += frames
 
+    def _exchange(self, samples: Any, output: Any, frames: int, times: Any, status: Any) -> None:
+        now = self._captured
+        output.fill(0)
+        for _ in range(len(self._orders)):
+            order = self._orders.popleft()
+            if order.ticket <= self._cancelled.get(order.stimulus, -1):
+                self._messages.put((0, MESSAGE.pack(CANCELLED, now, order.ticket, 0.0)))
+                continue
+            if order.first >= now + frames:
+                self._orders.append(order)
+                continue
+            (channel, stimulus), start = self._stimuli[order.stimulus], max(order.first, now)
+            outcome = TOO_LATE if start > order.last else BUSY if channel in self._playing else PLAYED
+            if outcome == PLAYED:
+                self._playing[channel] = start, stimulus
+            self._messages.put((0, MESSAGE.pack(outcome, start, order.ticket, 0.0)))
+        for channel, (start, stimulus) in list(self._playing.items()):
+            part, offset = stimulus[max(0, now - start) : now + frames - start], max(0, start - now)
+            output[offset : offset + len(part), channel] = part
+            if start + len(stimulus) <= now + frames:
+                del self._playing[channel]
+        self._hand_over(samples, frames, times, status)
+
+    def obey(self, started: threading.Event) -> None:
+        """Take commands until the parent goes."""
+        while len(command := sys.stdin.buffer.read(COMMAND.size)) == COMMAND.size:
+            kind, *numbers = COMMAND.unpack(command)
+            if kind == LOAD:
+                self._stimuli[numbers[0]] = (
+                    numbers[2],
+                    memoryview(sys.stdin.buffer.read(4 * numbers[1])).cast("f"),
+                )
+            elif kind == PLAY:
+                self._orders.append(Order(*numbers))
+            elif kind == CANCEL:
+                self._cancelled[numbers[0]] = numbers[1]
+            else:
+                started.set()
+        os._exit(0)
+
     def serve(self) -> None:
-        """Pass blocks on until the card falls silent."""
+        """Pass messages on until the card falls silent."""
+        started = threading.Event()
+        threading.Thread(target=self.obey, args=(started,), daemon=True).start()
+        started.wait()
+        gc.disable()
         self._stream.start()
         while True:
-            frames, block = self._blocks.get(timeout=STALL_SECONDS)
-            _send(block)
+            frames, message = self._messages.get(timeout=STALL_SECONDS)
+            _send(message)
             self._sent += frames
 
 
@@ -87,18 +162,10 @@ def _send(data: bytes) -> None:
     sys.stdout.buffer.flush()
 
 
-def _exit_with_parent() -> None:
-    sys.stdin.buffer.read()
-    os._exit(0)
-
-
 def main() -> None:
     try:
         capture = Capture(**json.loads(sys.stdin.buffer.readline()))
         _send(json.dumps(capture.reply).encode() + b"\n")
-        sys.stdin.buffer.readline()
-        threading.Thread(target=_exit_with_parent, daemon=True).start()
-        gc.disable()
         capture.serve()
     except DeviceError as error:
         _send(json.dumps({"error": str(error)}).encode() + b"\n")

@@ -1,23 +1,74 @@
-"""A sound card's input, captured by a process of its own."""
+"""A sound card, captured by a process of its own and reopened by name whenever it fails."""
 
 import json
+import re
 import subprocess
 import sys
-from collections.abc import Iterator
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import count
+from typing import IO, Any
 
 import numpy as np
 
-from echoic.config.settings import InputSettings
+from echoic.compiled import Samples
 from echoic.errors import DeviceError
 from echoic.stream.blocks import Block, Lost, Origin
 from echoic.stream.sources import capture_process
-from echoic.stream.sources.base import Source, one_channel
-from echoic.stream.sources.capture_process import BLOCK_HEADER
+from echoic.stream.sources.base import RETRY_SECONDS, Source
+from echoic.stream.sources.capture_process import (
+    BUSY,
+    CANCEL,
+    CANCELLED,
+    COMMAND,
+    LOAD,
+    MESSAGE,
+    PLAY,
+    PLAYED,
+    START,
+    TOO_LATE,
+)
+
+OPEN_SECONDS = 10.0
+HUNG_SECONDS = 3.0
+OUTCOMES = {PLAYED: "delivered", TOO_LATE: "late", BUSY: "busy", CANCELLED: "disarmed"}
+
+Receipt = Callable[[str, float], None]
+"""Told a stimulus's outcome and the stream time at which it began."""
 
 
 class Microphone(Source):
-    def __init__(self, name: str | None, settings: InputSettings) -> None:
-        self._channel = settings.channel or 1
+    """Yields blocks with a column for each of the first `channels` inputs."""
+
+    def __init__(
+        self, name: str | None, channels: int, rate: int | None, output: str | None = None, outputs: int = 0
+    ) -> None:
+        self._request = {
+            "name": name,
+            "channels": channels,
+            "rate": rate,
+            "output": output,
+            "outputs": outputs,
+        }
+        self._channels, self._writing = channels, threading.Lock()
+        self._stimuli: list[bytes] = []
+        self._receipts: dict[int, Receipt] = {}
+        self._tickets = count()
+        self._position = self._skew = 0
+        """Stream samples so far, and how many more that is than the capture process has counted."""
+        reply = self._launch()
+        super().__init__(Origin(f"mic:{reply['name']}", "audio", reply["rate"]))
+        # By name from now on, as numbers change when a card is plugged in again. ALSA puts one in the name.
+        self._request |= {
+            "name": re.sub(r" \(hw:\d+,\d+\)$", "", reply["name"]) + f", {reply['system']}",
+            "rate": reply["rate"],
+        }
+        if name and not name.isdecimal():
+            self._request["name"] = name
+
+    def _launch(self) -> Any:
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", capture_process.__name__],
             stdin=subprocess.PIPE,
@@ -26,43 +77,94 @@ class Microphone(Source):
             start_new_session=True,  # Ctrl-C is for the parent, which then ends the capture in order.
         )
         assert self._process.stdin and self._process.stdout
-        self._to_capture, self._from_capture = self._process.stdin, self._process.stdout
-        self._send(json.dumps({"name": name, "channels": self._channel, "rate": settings.rate}))
+        self._to_capture: IO[bytes] = self._process.stdin
+        self._from_capture: IO[bytes] = self._process.stdout
+        patience = threading.Timer(OPEN_SECONDS, self._process.kill)
+        patience.daemon = True
+        patience.start()
+        self._send(json.dumps(self._request).encode() + b"\n")
         reply = json.loads(self._from_capture.readline() or '{"error": "PortAudio failed to start"}')
+        patience.cancel()
         if "error" in reply:
             self._process.wait()
             raise DeviceError(reply["error"])
-        super().__init__(Origin(f"mic:{reply['name']}", "audio", reply["rate"]))
-        self._latency = float(reply["latency"])
+        self._input_latency, output_latency = reply["latencies"]
+        self.round_trip: float = self._input_latency + output_latency
+        return reply
 
-    def _send(self, line: str) -> None:
-        self._to_capture.write(line.encode() + b"\n")
-        self._to_capture.flush()
+    def _send(self, data: bytes) -> None:
+        with self._writing, suppress(OSError):  # If it has gone, the reader finds out.
+            self._to_capture.write(data)
+            self._to_capture.flush()
+
+    def load(self, samples: Samples, channel: int) -> int:
+        """Keep a stimulus ready for an output channel, counted from 1. Returns its number."""
+        self._stimuli.append(
+            COMMAND.pack(LOAD, len(self._stimuli), len(samples), channel - 1, 0) + samples.tobytes()
+        )
+        self._send(self._stimuli[-1])
+        return len(self._stimuli) - 1
+
+    def play(self, stimulus: int, due: float, latest: float, receipt: Receipt) -> None:
+        """Start it at a stream time, or as soon after as can be, but not after `latest`."""
+        self._receipts[ticket := next(self._tickets)] = receipt
+        first, last = (round(time * self.origin.rate) - self._skew for time in (due, latest))
+        self._send(COMMAND.pack(PLAY, stimulus, ticket, first, last))
+
+    def cancel(self, stimulus: int) -> None:
+        """Withdraw those of its playings that have not begun."""
+        self._send(COMMAND.pack(CANCEL, stimulus, next(self._tickets), 0, 0))
 
     def blocks(self) -> Iterator[Block]:
-        rate, expected_frame, position = self.origin.rate, 0, 0
-        self._send("")
-        while len(header := self._from_capture.read(BLOCK_HEADER.size)) == BLOCK_HEADER.size:
-            first_frame, count, arrival, overflowed = BLOCK_HEADER.unpack(header)
-            size = 4 * count * self._channel
-            if len(data := self._from_capture.read(size)) < size:
-                break
-            if dropped := first_frame - expected_frame:
+        resumed = False
+        while not self._closed.is_set():
+            self._send(COMMAND.pack(START, 0, 0, 0, 0))
+            yield from self._capture(resumed)
+            self._process.kill()
+            self._process.wait()
+            self.is_lost = resumed = True
+            while self._receipts:
+                self._receipts.popitem()[1]("failed", self._position / self.origin.rate)
+            while not self._closed.wait(RETRY_SECONDS):
+                with suppress(DeviceError):
+                    self._launch()
+                    self._send(b"".join(self._stimuli))
+                    break
+        self._process.kill()
+
+    def _capture(self, resumed: bool) -> Iterator[Block]:
+        rate, expected_frame = self.origin.rate, 0
+        while len(header := self._from_capture.read(MESSAGE.size)) == MESSAGE.size:
+            kind, frame, frames, arrival = MESSAGE.unpack(header)
+            if kind in OUTCOMES:
+                self._receipts.pop(frames)(OUTCOMES[kind], (frame + self._skew) / rate)
+                continue
+            if (
+                len(data := self._from_capture.read(4 * frames * self._channels))
+                < 4 * frames * self._channels
+            ):
+                return
+            if dropped := frame - expected_frame:
                 yield Lost(dropped / rate, "backlog")
-            expected_frame, position = first_frame + count, position + dropped + count
+            expected_frame, self._position = frame + frames, self._position + dropped + frames
             # The driver's latency counts from a block's first frame; its last one is that much fresher.
-            captured = arrival - max(0.0, self._latency - count / rate)
+            captured = arrival - max(0.0, self._input_latency - frames / rate)
             # The card does not say how much it lost, but the block is late by just that.
-            late = round((captured - self.clock.moment(position / rate)) * rate)
-            if overflowed and first_frame and late > count / 2:
-                position += late
-                yield Lost(late / rate, "overflow")
-            self.clock.observe(position / rate, captured)
-            yield one_channel(np.frombuffer(data, np.float32).reshape(count, -1), self._channel)
-        if not self._closed.is_set():
-            raise DeviceError(
-                f"{self.origin.name} stopped delivering sound: check the device and start again"
-            )
+            late = round((captured - self.clock.moment(self._position / rate)) * rate)
+            if (resumed and not frame) or (kind != capture_process.BLOCK and frame and late > frames / 2):
+                self._position += max(0, late)
+                yield Lost(max(0, late) / rate, "overflow" if frame else "device")
+            self._skew, self.is_lost = self._position - expected_frame, False
+            self.clock.observe(self._position / rate, captured)
+            self.last_heard = time.perf_counter()
+            yield np.frombuffer(data, np.float32).reshape(frames, -1)
+
+    def watch(self) -> None:
+        if self.last_heard and not self.is_lost and time.perf_counter() - self.last_heard > HUNG_SECONDS:
+            self.reopen()
+
+    def reopen(self) -> None:
+        self._process.kill()
 
     def close(self) -> None:
         super().close()

@@ -1,9 +1,8 @@
-"""A live MIDI input."""
+"""Live MIDI ports."""
 
 import os
-import queue
+import re
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -11,11 +10,10 @@ from typing import Any
 import mido
 
 from echoic.errors import DeviceError
-from echoic.stream.blocks import TICK, Block, Lost, Midi, Origin, Tick
-from echoic.stream.sources.base import Source
+from echoic.stream.blocks import Block, Midi, Origin
+from echoic.stream.sources.pushed import Pushed
 
 VIRTUAL = "virtual"
-BACKLOG = 10_000
 
 
 @contextmanager
@@ -32,8 +30,8 @@ def _quiet() -> Iterator[None]:
         os.close(sink)
 
 
-def midi_systems() -> list[tuple[Any, list[str]]]:
-    """Each MIDI system that answers, such as ALSA or JACK, with the names of its inputs."""
+def midi_systems(kind: str = "input") -> list[tuple[Any, list[str]]]:
+    """Each MIDI system that answers, such as ALSA or JACK, with the names of its inputs or outputs."""
     try:
         from mido.backends.rtmidi import get_api_names
     except ImportError as error:
@@ -42,62 +40,63 @@ def midi_systems() -> list[tuple[Any, list[str]]]:
     for api in get_api_names():
         backend = mido.Backend(f"mido.backends.rtmidi/{api}")
         with _quiet(), suppress(SystemError, OSError):
-            systems.append((backend, backend.get_input_names()))
+            systems.append((backend, getattr(backend, f"get_{kind}_names")()))
     return systems
 
 
-class MidiPort(Source):
+def open_port(name: str | None, kind: str) -> Any:
     """The first port whose name contains `name`, or a new port for other programs if it is `virtual`."""
-
-    def __init__(self, name: str | None) -> None:
-        self._messages: queue.Queue[tuple[float, list[int]]] = queue.Queue(BACKLOG)
-        self._overflowed = False
-        backend, port = _choose(name)
-        try:
-            with _quiet():
-                self._port = backend.open_input(
-                    port or "in", virtual=port is None, client_name=None if port else "echoic"
+    systems = midi_systems(kind)
+    if not systems:
+        raise DeviceError("there is no MIDI system: load ALSA's sequencer or start JACK")
+    ports = [(backend, port) for backend, names in systems for port in names]
+    matching = [
+        entry
+        for entry in ports
+        if (name.lower() in entry[1].lower() if name else "through" not in entry[1].lower())
+    ]
+    try:
+        with _quiet():
+            if name == VIRTUAL:
+                return getattr(systems[0][0], f"open_{kind}")(
+                    kind.removesuffix("put"), virtual=True, client_name="echoic"
                 )
-        except (SystemError, OSError) as error:
-            raise DeviceError(f"cannot open the MIDI port {port or VIRTUAL}: {error}") from None
-        super().__init__(Origin(f"midi:{port or VIRTUAL}", "midi"))
+            if matching:
+                return getattr(matching[0][0], f"open_{kind}")(matching[0][1])
+    except (SystemError, OSError) as error:
+        raise DeviceError(f"cannot open the MIDI port {name or ''}: {error}") from None
+    wanted = f"no MIDI {kind} matches {name!r}" if name else "no MIDI instrument is connected"
+    raise DeviceError(f"{wanted}: choose from {', '.join([*(port for _, port in ports), VIRTUAL])}")
+
+
+class MidiPort(Pushed):
+    def __init__(self, name: str | None) -> None:
+        self._port, self._virtual = open_port(name, "input"), name == VIRTUAL
+        super().__init__(Origin(f"midi:{VIRTUAL if self._virtual else self._port.name}", "midi"))
+
+    def blocks(self) -> Iterator[Block]:
+        self._port.callback = self._receive
+        return super().blocks()
 
     def _receive(self, message: Any) -> None:
         if message.type in ("note_on", "note_off", "control_change"):
-            try:
-                self._messages.put_nowait((time.perf_counter(), message.bytes()))
-            except queue.Full:
-                self._overflowed = True
+            self.put(message.bytes())
 
-    def blocks(self) -> Iterator[Block]:
-        start, now = time.perf_counter(), 0.0
-        self.clock.start(0.0, start)
-        self._port.callback = self._receive
-        while not self._closed.is_set():
-            try:
-                arrival, data = self._messages.get(timeout=TICK)
-                now = max(now, arrival - start)
-                yield Midi(now, *data)
-            except queue.Empty:
-                before, now = now, time.perf_counter() - start
-                overflowed, self._overflowed = self._overflowed, False
-                yield Lost(now - before, "backlog") if overflowed else Tick(now)
+    def _block(self, time: float, message: list[int]) -> Block:
+        return Midi(time, *message)
+
+    def watch(self) -> None:
+        if self._virtual or self._closed.is_set():
+            return
+        if self.is_lost:
+            with suppress(DeviceError):
+                # ALSA ends a name with numbers that change when the instrument is plugged in again.
+                self._port = open_port(re.sub(r" \d+:\d+$", "", self._port.name), "input")
+                self._port.callback, self.is_lost = self._receive, False
+        elif self._port.name not in self._port._rt.get_ports():
+            self.is_lost = True
+            self._port.close()
 
     def close(self) -> None:
         super().close()
         self._port.close()
-
-
-def _choose(name: str | None) -> tuple[Any, str | None]:
-    systems = midi_systems()
-    if not systems:
-        raise DeviceError("there is no MIDI system: load ALSA's sequencer or start JACK")
-    if name == VIRTUAL:
-        return systems[0][0], None
-    ports = [(backend, port) for backend, names in systems for port in names]
-    for backend, port in ports:
-        if name.lower() in port.lower() if name else "through" not in port.lower():
-            return backend, port
-    choices = ", ".join(f"midi:{port}" for _, port in [*ports, (None, VIRTUAL)])
-    wanted = f"no MIDI input matches {name!r}" if name else "no MIDI instrument is connected"
-    raise DeviceError(f"{wanted}: choose from {choices}")

@@ -1,0 +1,145 @@
+"""The long trials of unattended running. Name some of `broker jack kills month cages archive`, or none for all."""
+
+import signal
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+import soundfile
+
+import echoic
+from echoic.events import Surprise
+from echoic.stream.blocks import Lost
+from scripts.benchmarks.closed_loop import song_at
+from scripts.benchmarks.common import SONG, command, median_seconds, show
+from tests.inputs import write_audio
+from tests.live.test_failures import DURABLE, broker_troubles, health, jack_restart, killed_once, moment
+from tests.rig import Bench, exported, of_type
+
+SYLLABLES_A_DAY = 20_000
+
+
+def broker(bench):
+    logged, received = broker_troubles(bench, bench.folder, restarts=20)
+    durable = [event["seq"] for event in received if event["type"] in DURABLE]
+    show(
+        "20 restarts of the broker",
+        logged=len(logged),
+        received_all_in_order=list(dict.fromkeys(durable)) == [event["seq"] for event in logged],
+        repeats=len(durable) - len(logged),
+        gaps=len(of_type(logged, "gap")),
+    )
+
+
+def jack(bench):
+    seconds, gaps, away = jack_restart(bench, bench.folder)
+    show(
+        "JACK restarted",
+        listening_after=seconds,
+        away=away,
+        gaps=[gap["offset"] - gap["onset"] for gap in gaps],
+    )
+
+
+def kills(bench):
+    earlier, missing, stale, kept = [], [0.0], [], True
+    for seconds in np.random.default_rng(0).uniform(0.1, 1.6, 50):
+        received, killed = killed_once(bench, bench.folder, seconds)
+        logged = exported(bench.folder)
+        kept, earlier, known = (
+            kept and logged[: len(earlier)] == earlier,
+            logged,
+            {(e["run"], e["seq"]) for e in logged},
+        )
+        missing += [killed - moment(event) for event in received if (event["run"], event["seq"]) not in known]
+        if (checkpoint := bench.folder / "main/checkpoint.npz").exists():
+            stale.append(min(seconds, killed - float(np.load(checkpoint)["checkpoint/utc"])))
+    show(
+        "50 kills, checkpoints every 0.5 s",
+        logged_events_kept=kept,
+        oldest_missing_s=max(missing),
+        most_learning_lost_s=max(stale),
+    )
+
+
+def month(bench):
+    """Each day is the same song over and over, and then a night that is skipped as lost input."""
+    song = np.concatenate(
+        [soundfile.read(file, dtype="float32")[0] for file in sorted((SONG / "gy6or6/test").glob("*.flac"))]
+    )
+    blocks = np.array_split(song[: len(song) // 32 * 32], 100)
+    pipeline = echoic.Pipeline(echoic.load_settings("birdsong"), echoic.Origin("month", "audio", 32000))
+    days, last_pass = [], []
+    for day in range(30):
+        heard, start = 0, time.process_time()
+        while heard < SYLLABLES_A_DAY:
+            began = round(pipeline.front.now * 32000)
+            onsets = [
+                e.onset for block in blocks for e in pipeline.push(block) if isinstance(e, Surprise) and e.ppm
+            ]
+            heard += len(onsets)
+        days.append((1e6 * (time.process_time() - start) / heard, psutil.Process().memory_info().rss / 1e6))
+        last_pass.append(np.array(onsets) * 32000 - began)
+        pipeline.push(Lost((day + 1) * 86_400 - pipeline.front.now, "device"))
+    show(
+        "30 days: first, second and last",
+        microseconds_a_syllable=[round(days[day][0], 1) for day in (0, 1, -1)],
+        megabytes=[round(days[day][1], 1) for day in (0, 1, -1)],
+        worst_onset_difference_in_samples=float(np.abs(last_pass[-1] - last_pass[0]).max()),
+    )
+
+
+def cages(bench, seconds=600):
+    bench.jack(512, channels=32)
+    model, settings = bench.folder / "bird.npz", bench.folder / "aviary.toml"
+    echoic.fit(SONG / "gy6or6/train", echoic.load_settings("birdsong")).save(model)
+    streams = "".join(f"[streams.cage{channel}]\ninput.channel = {channel}\n" for channel in range(1, 33))
+    settings.write_text(
+        f'preset = "birdsong"\nsource = "mic:system"\nmodel = "bird.npz"\nstate = "state"\n{streams}'
+    )
+    run = bench.listen("--config", settings, "--mqtt", bench.mosquitto().url)
+    bench.play(write_audio(bench.folder / "song.wav", song_at(48000)), "repeat")
+    time.sleep(5)
+    family = [psutil.Process(run.pid), *psutil.Process(run.pid).children()]
+    before = sum(sum(process.cpu_times()[:2]) for process in family)
+    time.sleep(seconds)
+    cores = (sum(sum(process.cpu_times()[:2]) for process in family) - before) / seconds
+    megabytes, statuses = sum(process.memory_info().rss for process in family) / 1e6, health(run)[1]
+    run.send_signal(signal.SIGINT)
+    run.wait()
+    log = exported(bench.folder / "state", "--stream", "cage32")
+    show(
+        f"32 cages for {seconds} s",
+        cores=cores,
+        megabytes=megabytes,
+        syllables_a_cage=sum(event["ppm"] is not None for event in of_type(log, "surprise")),
+        gaps=[(gap["cause"], round(gap["offset"] - gap["onset"], 4)) for gap in of_type(log, "gap")],
+        dropped=sum(sum(status["dropped"].values()) for status in statuses),
+    )
+
+
+def archive(bench):
+    for copy in range(12):
+        for file in SONG.glob("b*/*/*.flac"):
+            (bench.folder / f"{copy}-{file.name}").symlink_to(file)
+    seconds = [
+        median_seconds(
+            lambda jobs=jobs: command("analyse", bench.folder, "--preset", "birdsong", "--jobs", jobs), 1
+        )
+        for jobs in (1, 2)
+    ]
+    show(
+        "an archive on one and two cores",
+        seconds=[round(s, 1) for s in seconds],
+        ratio=seconds[0] / seconds[1],
+    )
+
+
+if __name__ == "__main__":
+    trials = {trial.__name__: trial for trial in (broker, jack, kills, month, cages, archive)}
+    for name in sys.argv[1:] or trials:
+        with tempfile.TemporaryDirectory() as folder, Bench(Path(folder)) as bench:
+            trials[name](bench)

@@ -1,0 +1,100 @@
+"""Analyses an archive a file at a time, on local cores or a Dask cluster, and can resume."""
+
+import hashlib
+import uuid
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+
+from echoic.config.settings import Settings
+from echoic.errors import EchoicError, missing_extra
+from echoic.events import AnyEvent, Event, to_json_lines
+from echoic.offline.analyse import Batch, OnError, analyse_in_batches, report
+from echoic.stream.blocks import Origin
+
+FILES_AHEAD = 4
+"""For each worker. Results wait for their turn in memory."""
+
+_decode_lines = msgspec.json.Decoder(AnyEvent).decode_lines
+
+
+def analyse_file(path: Path, settings: Settings) -> tuple[bytes, str | None]:
+    """The file's events as JSON Lines, and what went wrong if anything did."""
+    problems: list[EchoicError] = []
+    batches = analyse_in_batches([path], settings, on_error=problems.append)
+    return b"".join(to_json_lines(batch.events) for batch in batches), str(problems[0]) if problems else None
+
+
+@contextmanager
+def workers(jobs: int, scheduler: str | None) -> Iterator[tuple[Executor, int]]:
+    if scheduler is None:
+        pool = ProcessPoolExecutor(jobs)
+        try:
+            yield pool, jobs
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise missing_extra("--scheduler", "dask") from None
+    try:
+        client = Client(scheduler, timeout=10)
+    except (OSError, ValueError):
+        raise EchoicError(f"no Dask scheduler answers at {scheduler}") from None
+    with client:
+        yield client.get_executor(pure=False), max(1, sum(client.nthreads().values()))
+
+
+def analyse_spread(
+    files: Sequence[Path],
+    settings: Settings,
+    pool: Executor,
+    width: int,
+    kept: Path | None,
+    on_error: OnError | None,
+) -> Iterator[Batch]:
+    """The same events in the same order as one process gives. Each file's are `kept` in a folder, for reuse."""
+    run, seq = uuid.uuid4().hex, 0
+    model = settings.model.read_bytes() if settings.model and settings.model.is_file() else b""
+    method = hashlib.sha256(f"{version('echoic')} {settings.model_dump_json()}".encode() + model).hexdigest()
+    anywhere = settings.model_copy(update={"model": settings.model and settings.model.absolute()})
+    upcoming, under_way = (
+        iter(files),
+        deque[tuple[Path, Path | None, Future[tuple[bytes, str | None]] | None]](),
+    )
+    while True:
+        while len(under_way) < FILES_AHEAD * width and (path := next(upcoming, None)):
+            store = kept and _store(kept, path, method)
+            is_done = store is not None and store.exists()
+            under_way.append(
+                (path, store, None if is_done else pool.submit(analyse_file, path.absolute(), anywhere))
+            )
+        if not under_way:
+            return
+        path, store, result = under_way.popleft()
+        lines, problem = result.result() if result else (store.read_bytes() if store else b"", None)
+        if problem:
+            report(EchoicError(problem), on_error)
+        elif store and result:
+            store.with_suffix(".partial").write_bytes(lines)
+            store.with_suffix(".partial").replace(store)
+        events: list[Event] = [
+            msgspec.structs.replace(event, run=run, seq=number, source=str(path))
+            for number, event in enumerate(_decode_lines(lines), seq)
+        ]
+        seq += len(events)
+        yield Batch(path, Origin(str(path)), events, completes_file=not problem)
+
+
+def _store(folder: Path, path: Path, method: str) -> Path | None:
+    if not path.is_file():
+        return None
+    folder.mkdir(parents=True, exist_ok=True)
+    identity = f"{method} {path.absolute()} {path.stat().st_size} {path.stat().st_mtime_ns}"
+    return folder / f"{hashlib.sha256(identity.encode(errors='replace')).hexdigest()[:32]}.jsonl"

@@ -1,0 +1,169 @@
+"""Carries out triggers, or says why it did not."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+import mido
+
+from echoic.config.closed_loop import Rule
+from echoic.config.settings import Settings
+from echoic.errors import DeviceError, SettingsError, missing_extra
+from echoic.events import Decision, Trigger, to_json
+from echoic.stream.actions.lsl import LslOutlets
+from echoic.stream.actions.stimuli import render
+from echoic.stream.reflexes import Reflexes
+from echoic.stream.sinks.mqtt import MqttSink
+from echoic.stream.sources.base import Source
+from echoic.stream.sources.microphone import Microphone
+from echoic.stream.sources.midi_port import open_port
+
+Action = Callable[[Trigger], object]
+
+
+class Actor:
+    """Everything is opened and loaded beforehand. An action with no delay runs in the pipeline's thread."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        source: Source,
+        mqtt: MqttSink,
+        loop: asyncio.AbstractEventLoop,
+        record: Callable[[Decision], None],
+    ) -> None:
+        self.armed = False
+        self._settings, self._source, self._mqtt, self._loop, self._record = (
+            settings,
+            source,
+            mqtt,
+            loop,
+            record,
+        )
+        self._limits, rules = settings.actions, settings.rules.values()
+        wants_lsl = settings.output.lsl or any(rule.lsl_marker for rule in rules)
+        self.lsl = LslOutlets(settings.stream, source.clock) if wants_lsl else None
+        with ExitStack() as devices:
+            if any(rule.serial_byte is not None for rule in rules):
+                self._serial = devices.enter_context(self._open_serial())
+            if any(rule.midi_note is not None for rule in rules):
+                self._midi = devices.enter_context(open_port(self._limits.midi_port, "output"))
+                devices.callback(self._midi.reset)
+            self._sounds = {
+                name: self._load(name, rule) for name, rule in settings.rules.items() if rule.play
+            }
+            self._actions = {name: self._actions_of(rule) for name, rule in settings.rules.items()}
+            self.close = devices.pop_all().close
+
+    def act(self, trigger: Trigger, reflexes: Reflexes) -> None:
+        if trigger.catch or not self.armed:
+            self._note(trigger, "catch" if trigger.catch else "disarmed")
+            return
+        if trigger.rule in self._sounds:
+            self._play(trigger, reflexes)
+        if trigger.due > trigger.decided:
+            delay = self._source.clock.moment(trigger.due) - time.perf_counter()
+            self._later(delay, self._run, trigger)
+        else:
+            self._run(trigger)
+        if not self._actions[trigger.rule] and trigger.rule not in self._sounds:
+            self._note(trigger, "fired")
+
+    def set_armed(self, armed: bool) -> None:
+        self.armed = armed
+        if not armed and isinstance(self._source, Microphone):
+            for number, _ in self._sounds.values():
+                self._source.cancel(number)
+
+    def _run(self, trigger: Trigger) -> None:
+        for name, action in self._actions[trigger.rule].items():
+            if not self.armed or self._lateness(trigger) > self._limits.late:
+                self._note(trigger, "late" if self.armed else "disarmed", name)
+                continue
+            try:
+                action(trigger)
+                self._note(trigger, "delivered", name)
+            except (OSError, DeviceError) as error:
+                self._note(trigger, "failed", name, str(error))
+
+    def _lateness(self, trigger: Trigger) -> float:
+        return time.perf_counter() - self._source.clock.moment(trigger.due)
+
+    def _later(self, delay: float, action: Callable[..., object], *arguments: object) -> None:
+        self._loop.call_soon_threadsafe(self._loop.call_at, self._loop.time() + delay, action, *arguments)
+
+    def _note(self, trigger: Trigger, outcome: str, action: str | None = None, detail: str = "") -> None:
+        reason = f"{trigger.reason}; {detail}" if detail else trigger.reason
+        self._record(Decision(trigger.rule, trigger.index, trigger.decided, outcome, reason, action))
+
+    def _play(self, trigger: Trigger, reflexes: Reflexes) -> None:
+        assert isinstance(self._source, Microphone)
+        number, seconds = self._sounds[trigger.rule]
+        heard_for = seconds + self._source.round_trip + self._limits.echo
+
+        def receipt(outcome: str, start: float) -> None:
+            # This comes down the same pipe as the audio, just before the block in which the sound begins.
+            if outcome == "delivered" and self._limits.hears_playback:
+                reflexes.mask(start, start + heard_for)
+            self._note(trigger, outcome, "play", f"at {start:.6f} s")
+
+        self._source.play(number, trigger.due, trigger.due + self._limits.late, receipt)
+
+    def _load(self, name: str, rule: Rule) -> tuple[int, float]:
+        assert rule.play
+        if rule.play.level_db > self._limits.loudest_db:
+            raise SettingsError(
+                f"rules.{name}.play.level_db is above the cap: lower it, or raise actions.loudest_db"
+            )
+        if not isinstance(self._source, Microphone):
+            raise SettingsError(
+                f"rules.{name} plays a sound, which needs a mic source; `analyse` can rehearse it"
+            )
+        samples = render(rule.play, self._source.origin.rate, self._settings.seed)
+        return self._source.load(samples, self._limits.output_channel), len(
+            samples
+        ) / self._source.origin.rate
+
+    def _actions_of(self, rule: Rule) -> dict[str, Action]:
+        actions: dict[str, Action] = {}
+        if rule.serial_byte is not None:
+            actions["serial"] = partial(self._write_byte, rule.serial_byte)
+        if rule.midi_note is not None:
+            actions["midi"] = partial(self._play_note, rule.midi_note)
+        if (marker := rule.lsl_marker) and (lsl := self.lsl):
+            actions["lsl"] = lambda trigger: lsl.mark(marker, trigger.onset)
+        if rule.mqtt_topic:
+            actions["mqtt"] = partial(self._publish, rule.mqtt_topic, rule.mqtt_payload)
+        return actions
+
+    def _publish(self, topic: str, payload: str | None, trigger: Trigger) -> None:
+        message = to_json(trigger) if payload is None else payload.encode()
+        if not self._mqtt.send_now(topic, message, self._limits.late - self._lateness(trigger)):
+            raise DeviceError("the broker is not connected")
+
+    def _write_byte(self, byte: int, _: Trigger) -> None:
+        self._serial.write(bytes([byte]))
+        if self._limits.serial_pulse:
+            self._later(self._limits.serial_pulse, self._serial.write, b"\0")
+
+    def _play_note(self, note: int, _: Trigger) -> None:
+        self._midi.send(mido.Message("note_on", note=note, velocity=100))
+        self._later(
+            self._limits.midi_duration,
+            lambda: self._midi.closed or self._midi.send(mido.Message("note_off", note=note)),
+        )
+
+    def _open_serial(self) -> Any:
+        try:
+            import serial
+        except ImportError:
+            raise missing_extra("a serial trigger box", "serial") from None
+        if not self._limits.serial_port:
+            raise SettingsError("a rule has a serial_byte: name the box with actions.serial_port")
+        try:
+            return serial.Serial(self._limits.serial_port, self._limits.serial_baud, write_timeout=0.002)
+        except (OSError, ValueError) as error:
+            raise DeviceError(f"cannot open {self._limits.serial_port}: {error}") from None

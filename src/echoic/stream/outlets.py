@@ -1,0 +1,92 @@
+"""Everywhere that a live stream's events go."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from echoic.config.settings import Settings
+from echoic.errors import OutputError
+from echoic.events import Decision, Event, to_json
+from echoic.stream.sinks.base import Sink
+from echoic.stream.sinks.connection import address
+from echoic.stream.sinks.json_lines import JsonLinesSink
+from echoic.stream.sinks.mqtt import MqttSink
+from echoic.stream.sinks.subscription import Subscription
+from echoic.stream.state.event_log import Entry, EventLog
+from echoic.stream.threads import first_of
+
+WAIT_AFTER_STOP = 3.0
+
+
+class Outlets:
+    def __init__(
+        self, settings: Settings, folder: Path, run: str, status: Callable[[], dict[str, Any]]
+    ) -> None:
+        self._settings, self._run, self._numbering = settings, run, threading.Lock()
+        self._readers: list[Sink[Event]] = (
+            [JsonLinesSink(settings.output.jsonl)] if settings.output.jsonl else []
+        )
+        self.log = EventLog(folder, settings.log.quota_mb * 1e6)
+        self.mqtt = MqttSink(settings, self.log, status)
+        self._sinks: list[Sink[Any]] = [self.mqtt, *self._readers]
+        self.deliveries: list[asyncio.Task[None]] = []
+
+    def start(self) -> list[asyncio.Task[None]]:
+        self.deliveries = [asyncio.create_task(sink.deliver(), name=sink.name) for sink in self._sinks]
+        return self.deliveries
+
+    def subscribe(self, subscription: Subscription) -> None:
+        self._readers.append(subscription)
+
+    def offer(self, events: Sequence[Event]) -> None:
+        self._enter([(event.type, event, event.utc) for event in events])
+        for reader in self._readers:
+            reader.offer(events)
+
+    def record(self, decision: Decision) -> None:
+        now = datetime.now(UTC)
+        self._enter([("decision", msgspec.structs.replace(decision, run=self._run, utc=now), now)])
+
+    def _enter(self, items: Sequence[tuple[str, Event | Decision, Any]]) -> None:
+        with self._numbering:
+            numbered = enumerate(items, self.log.latest + 1)
+            entries = [
+                Entry(number, utc.timestamp() if utc else time.time(), kind, to_json(item))
+                for number, (kind, item, utc) in numbered
+            ]
+            self.log.add(entries)
+            self.mqtt.offer(entries)
+            self.log.latest += len(entries)
+
+    def status(self) -> dict[str, Any]:
+        return {
+            "broker_connected": self.mqtt.connected.is_set(),
+            "backlog": {sink.name: sink.backlog for sink in self._sinks},
+            "dropped": {sink.name: sink.dropped for sink in self._sinks} | {"log": self.log.unlogged},
+            "stale_events": self.mqtt.stale,
+            "log_quota_used": self.log.used,
+        }
+
+    async def flush(self, stop: asyncio.Event) -> None:
+        for sink in {*self._sinks, *self._readers}:
+            sink.close()
+        delivered = asyncio.gather(*self.deliveries, return_exceptions=True)
+        await first_of([delivered], stop, self._settings.mqtt.final_wait)
+        if stop.is_set():
+            await asyncio.wait([delivered], timeout=WAIT_AFTER_STOP)
+        for sink, delivery in zip(self._sinks, self.deliveries, strict=True):
+            if not delivery.done() and sink.backlog:
+                where = (
+                    f"{address(self._settings.mqtt)}; the next run sends them"
+                    if sink is self.mqtt
+                    else sink.name
+                )
+                raise OutputError(f"a backlog of {sink.backlog} events was not delivered to {where}")
+            if sink.dropped:
+                raise OutputError(f"{sink.dropped} events for {sink.name} were lost, as its queue was full")

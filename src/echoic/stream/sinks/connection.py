@@ -1,0 +1,93 @@
+"""Connects to the broker, and keeps connecting."""
+
+import asyncio
+import logging
+import socket
+import ssl
+import uuid
+from collections.abc import Awaitable, Callable
+from urllib.parse import quote, unquote, urlsplit
+
+import aiomqtt
+
+from echoic.config.outputs import MqttSettings
+from echoic.errors import OutputError, SettingsError
+
+IN_FLIGHT = 100
+FIRST_RETRY, LONGEST_RETRY = 0.1, 2.0
+TIMEOUT = 5.0
+REFUSED_LOGIN = (134, 135)
+
+log = logging.getLogger(__name__)
+
+
+def topic(stream: str, kind: str) -> str:
+    """Characters that mean something in a topic, or that brokers refuse, are percent-encoded."""
+    level = "".join(
+        quote(c, safe="", errors="replace") if c in "%/+#" or not c.isprintable() else c for c in stream
+    )
+    return f"echoic/{level}/{kind}"
+
+
+def address(settings: MqttSettings) -> str:
+    """The broker's URL, without the login."""
+    parts = urlsplit(settings.url.get_secret_value() if settings.url else "")
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+
+
+def connect(settings: MqttSettings, will: aiomqtt.Will | None = None) -> aiomqtt.Client:
+    parts = urlsplit(settings.url.get_secret_value() if settings.url else "")
+    secure = parts.scheme == "mqtts"
+    try:
+        context = ssl.create_default_context(cafile=settings.ca_file) if secure else None
+        password = settings.password_file.read_text("utf-8-sig").strip() if settings.password_file else None
+    except (OSError, UnicodeError) as error:
+        raise SettingsError(
+            f"cannot read mqtt.ca_file or mqtt.password_file: {getattr(error, 'strerror', 'not UTF-8')}"
+        ) from None
+    client = aiomqtt.Client(
+        parts.hostname or "",
+        parts.port or (8883 if secure else 1883),
+        username=parts.username and unquote(parts.username),
+        password=password or (parts.password and unquote(parts.password)),
+        identifier=f"echoic-{uuid.uuid4().hex[:16]}",
+        will=will,
+        timeout=TIMEOUT,
+        keepalive=15,
+        max_inflight_messages=2 * IN_FLIGHT,
+        tls_context=context,
+        max_queued_incoming_messages=10_000,
+        # Without it, bursts stall for tens of milliseconds.
+        socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
+    )
+    client.pending_calls_threshold = 4 * IN_FLIGHT
+    return client
+
+
+async def stay_connected(
+    settings: MqttSettings,
+    serve: Callable[[aiomqtt.Client], Awaitable[None]],
+    will: aiomqtt.Will | None = None,
+    wanted: Callable[[], bool] = lambda: True,
+) -> None:
+    """Until `serve` returns. A login or certificate that is refused from the start is an error."""
+    pause, warned, has_worked = FIRST_RETRY, False, False
+    while wanted():
+        try:
+            async with connect(settings, will) as client:
+                if warned:
+                    log.warning("connected to the broker at %s", address(settings))
+                pause, warned, has_worked = FIRST_RETRY, False, True
+                await serve(client)
+                return
+        except aiomqtt.MqttError as error:
+            if not has_worked and getattr(error, "rc", None) in REFUSED_LOGIN:
+                raise OutputError(f"{address(settings)} refused the login: check user and password") from None
+            if not has_worked and "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise OutputError(
+                    f"the certificate of {address(settings)} is not trusted: check mqtt.ca_file"
+                ) from None
+            if not warned:
+                log.warning("no broker at %s (%s): keeping events and retrying", address(settings), error)
+        await asyncio.sleep(pause)
+        pause, warned = min(2 * pause, LONGEST_RETRY), True

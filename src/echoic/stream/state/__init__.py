@@ -1,0 +1,1 @@
+"""What a stream keeps on disk: its log, its checkpoint and its clips."""
