@@ -35,12 +35,12 @@ def broker(bench):
 
 
 def jack(bench):
-    seconds, gaps, away = jack_restart(bench, bench.folder)
+    seconds, gap, away = jack_restart(bench, bench.folder)
     show(
         "JACK restarted",
         listening_after=seconds,
         away=away,
-        gaps=[gap["offset"] - gap["onset"] for gap in gaps],
+        gap=gap,
     )
 
 

@@ -116,7 +116,7 @@ def test_a_backlog_is_sent_by_the_next_run_without_its_stale_events(bench, tmp_p
 
 
 def jack_restart(bench, folder):
-    """Returns how long after JACK's return it listened again, the gaps, and when JACK was away."""
+    """Returns how long after JACK was started it listened again, the gap's length, and the true one."""
     server = bench.jack()
     run = bench.listen("--source", "mic:system", "--preset", "tones", "--state", folder)
     wait_for(lambda: health(run)[1][0]["time"] > 0.5)
@@ -125,21 +125,17 @@ def jack_restart(bench, folder):
     killed = time.time()
     wait_for(lambda: health(run)[1][0]["input"] == "lost")
     assert 'echoic_input_state{state="lost",stream="main"} 1' in page(run.says(r"http://\S+")[0])[1]
-    bench.jack()
     back = time.time()
+    bench.jack()
     wait_for(lambda: health(run)[1][0]["input"] != "lost")
-    heard = time.time()
     stop(run)
-    return (
-        heard - back,
-        [gap for gap in of_type(exported(folder), "gap") if gap["cause"] == "device"],
-        heard - killed,
-    )
+    (gap,) = [gap for gap in of_type(exported(folder), "gap") if gap["cause"] == "device"]
+    return moment(gap) - back, gap["offset"] - gap["onset"], moment(gap) - killed
 
 
 def test_listening_resumes_after_jack_is_killed(bench, tmp_path):
-    _, (gap,), away = jack_restart(bench, tmp_path)
-    assert gap["offset"] - gap["onset"] == pytest.approx(away, abs=0.5)
+    _, gap, away = jack_restart(bench, tmp_path)
+    assert gap == pytest.approx(away, abs=0.3)
 
 
 def test_an_unplugged_midi_instrument_is_noticed_and_reopened(bench, tmp_path):

@@ -8,9 +8,14 @@ from echoic.stream.blocks import Block, Lost, Midi, Origin, Row
 from echoic.stream.pipeline import Pipeline
 from echoic.stream.segment.midi import NOTE_ON
 
+_warm: set[object] = set()
+
 
 def warm_up(settings: Settings, origin: Origin) -> None:
-    """Run a throwaway pipeline over a few made-up sounds."""
+    """Run a throwaway pipeline over a few made-up sounds, unless one like it has been run."""
+    kind = (settings.preset, origin.kind, bool(settings.model), settings.early.enabled)
+    if kind in _warm:
+        return
     pipeline = Pipeline(settings, origin)
     for block in _rehearsal(pipeline.settings, origin):
         pipeline.push(block)
@@ -23,6 +28,7 @@ def warm_up(settings: Settings, origin: Origin) -> None:
     pipeline.expectation.ppm.grow(pipeline.expectation.ppm.alphabet_size + 1)
     pipeline.switch(origin, remember=False)
     pipeline.expectation.restore(pipeline.expectation.state(), 0.0)
+    _warm.add(kind)
 
 
 def _rehearsal(settings: Settings, origin: Origin) -> list[Block]:

@@ -1,7 +1,7 @@
 """The chosen method, held to the user's budget of false alarms."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from echoic.config.change import ChangeSettings
@@ -31,7 +31,7 @@ class RegimeDetector:
         """Begin a new regime. The rate of sounds is remembered."""
         self._method.reset()
 
-    def history(self) -> list[Observation]:
+    def history(self) -> Iterable[Observation]:
         """The latest sounds of the present regime."""
         return self._method.history()
 

@@ -1,18 +1,18 @@
 """The detector for long streams: several signals under one budget of false alarms."""
 
-from collections import deque
+from collections.abc import Iterator
 from statistics import fmean
 
 from echoic.config.change import ChangeSettings
 from echoic.detectors.regime.explain import moved_labels, moved_transitions
+from echoic.detectors.regime.history import History
 from echoic.detectors.regime.level import LevelWatch
 from echoic.detectors.regime.observations import Finding, Observation, RegimeChange
-from echoic.detectors.regime.signals import SEQUENCE, Reading, Signals
+from echoic.detectors.regime.signals import SEQUENCE, Signals
 from echoic.detectors.regime.transitions import TransitionWatch
 from echoic.events import NOISE
 
 TRANSITIONS = "transitions"
-HISTORY = 5000
 UNWATCHED_SHARE = 0.3
 """The part of the warm-up in which the references are too young for their signals to be of use."""
 
@@ -33,21 +33,21 @@ class PooledDetector:
         self._transitions = (
             TransitionWatch(self._settings.transitions) if self._settings.transitions else None
         )
-        self._history: deque[tuple[Observation, dict[str, Reading]]] = deque(maxlen=HISTORY)
+        self._history = History(list(self._levels))
         self._count = 0
 
     @property
     def warming_up(self) -> bool:
         return self._count < self._settings.warm_up
 
-    def history(self) -> list[Observation]:
-        return [sound for sound, _ in self._history]
+    def history(self) -> Iterator[Observation]:
+        return (sound for sound, _ in self._history.unpacked())
 
     def update(self, observation: Observation, budget: float) -> RegimeChange | None:
         """`budget` is the number of observations between false alarms, for all signals together."""
         number, self._count = self._count, self._count + 1
         readings = self._signals.read(number, observation)
-        self._history.append((observation, readings))
+        self._history.append(observation, readings)
         share = budget * (len(self._levels) + bool(self._transitions))
         findings = {}
         if number >= UNWATCHED_SHARE * self._settings.warm_up:
@@ -63,12 +63,10 @@ class PooledDetector:
         return change
 
     def _explain(self, signal: str, finding: Finding) -> RegimeChange:
-        history = list(self._history)
+        history = list(self._history.unpacked())
         split = max(1, len(history) - (self._count - finding.start))
         sides = history[:split], history[split:]
-        shown = [
-            [(sound.label, read[signal].shown) for sound, read in side if signal in read] for side in sides
-        ]
+        shown = [[(sound.label, read[signal]) for sound, read in side if signal in read] for side in sides]
         if signal in (SEQUENCE, TRANSITIONS):
             moved = moved_transitions(
                 *([sound for sound, _ in side if sound.label != NOISE] for side in sides)

@@ -16,6 +16,7 @@ from echoic.models.hmm.naming import KIN, RECURRING, UNNAMED, Names
 from echoic.models.hmm.snapshot import Snapshot, from_snapshot, take_snapshot
 from echoic.models.hmm.splitting import review
 
+SPARE_SLOTS = 16  # Room for states is made as they come.
 _FARTHEST = 1e6  # In spreads. Clipping there keeps every square finite and every covariance invertible.
 
 
@@ -66,7 +67,11 @@ class OnlineHMM:
 
     def reset(self) -> None:
         """Forget everything."""
-        self._adopt(Memory.empty(self._settings.max_states, len(self._spread)), [], np.diag(1 / self._spread))
+        self._adopt(
+            Memory.empty(min(SPARE_SLOTS, self._settings.max_states), len(self._spread)),
+            [],
+            np.diag(1 / self._spread),
+        )
 
     def new_sequence(self) -> None:
         """End the context and keep what was learned."""
@@ -79,6 +84,8 @@ class OnlineHMM:
         if vector.shape != self._spread.shape or not np.isfinite(vector).all():
             raise InputError(f"the HMM needs a vector of {len(self._spread)} finite values")
         white = self._whitening @ np.minimum(np.maximum(vector, -self._limit), self._limit)
+        if learn and len(self._memory.weights) < self._settings.max_states and self._memory.weights[-2]:
+            self.restore(self.state())  # One sound may both be born and split a state.
         memory, shapes, names = self._memory, self._shapes, self._names
         context = memory.belief.copy()
         state, probability, prior, log_density = step(memory, shapes, self._tuning, white, bool(learn))
@@ -118,7 +125,8 @@ class OnlineHMM:
 
     def restore(self, state: Mapping[str, Any]) -> None:
         """Go on from a `state()`, or from a fitted model's. If it is refused, nothing changes."""
-        self._adopt(*from_snapshot(state, len(self._spread), self._settings.max_states))
+        slots = min(np.size(state.get("names", ())) + SPARE_SLOTS, self._settings.max_states)
+        self._adopt(*from_snapshot(state, len(self._spread), slots))
 
     def _adopt(self, memory: Memory, names: list[str], whitening: Floats) -> None:
         sign, log_determinant = np.linalg.slogdet(whitening)

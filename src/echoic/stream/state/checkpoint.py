@@ -42,7 +42,7 @@ def take_checkpoint(pipeline: Pipeline, model_hash: str | None, folder: Path) ->
         "rate_of_sounds": pipeline.regime.rate_of_sounds(pipeline.model_time),
         **pipeline.pool.state(),
     }
-    return lambda: write_archive(folder / FILE, groups | {"history": _as_arrays(history)})
+    return lambda: write_archive(folder / FILE, groups | {"history": _as_arrays(list(history))})
 
 
 def resume(pipeline: Pipeline, model_hash: str | None, folder: Path) -> None:
