@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from echoic.config.closed_loop import Rule
 from echoic.config.load import load_settings
 from echoic.config.presets import PRESETS
 from echoic.events import json_schema
@@ -31,7 +32,9 @@ def settings_tables(sections, name=""):
     dumps = {preset: section.model_dump(mode="json") for preset, section in sections.items()}
     rows, below = [], ""
     for key, field in type(first).model_fields.items():
-        if isinstance(getattr(first, key), BaseModel):
+        if key == "rules":
+            below += settings_tables({"": Rule(play={})}, "rules.NAME")
+        elif isinstance(getattr(first, key), BaseModel):
             below += settings_tables(
                 {p: getattr(s, key) for p, s in sections.items()}, f"{name}.{key}".lstrip(".")
             )

@@ -6,14 +6,11 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 
-from echoic.config.presets import PAPER_MODEL
 from scripts.benchmarks.changes import false_alarms, planted
 from scripts.benchmarks.common import FINCHES, show
 
 CHANGE, SEEDS, LENGTH = "10% of labels become random", 6, 20_000
-PLAIN = {"change.method": "plain", "ppm.ltm_asymptote": 0} | {
-    f"ppm.{key}": value for key, value in PAPER_MODEL.items()
-}
+PLAIN = {"change.method": "plain", "ppm.named": "buffer-15"}
 METHODS = {
     "echoic's default": ({}, (100, 1e3, 1e4, 5e6)),
     "the paper's recipe": (PLAIN, (1e4, 1e6, 1e9, 1e12)),

@@ -1,4 +1,4 @@
-"""The long trials of unattended running. Name some of `broker jack kills month cages archive`, or none for all."""
+"""Trials of unattended running. Name some of `broker jack kills month cages archive`, or none for all."""
 
 import signal
 import sys

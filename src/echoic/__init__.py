@@ -11,10 +11,12 @@ if TYPE_CHECKING:
     from echoic.models.hmm.online import OnlineHMM as OnlineHMM
     from echoic.models.hmm.variational import VariationalHMM as VariationalHMM
     from echoic.models.hmm.variational import select_hmm as select_hmm
+    from echoic.models.ppm import PPM as PPM
     from echoic.models.ppm_decay import PPMDecay as PPMDecay
     from echoic.offline.analyse import analyse as analyse
     from echoic.offline.evaluate import evaluate as evaluate
     from echoic.offline.fit import fit as fit
+    from echoic.offline.trials import model_trials as model_trials
     from echoic.stream.blocks import Origin as Origin
     from echoic.stream.blocks import Row as Row
     from echoic.stream.fitted import FittedModel as FittedModel
@@ -33,6 +35,8 @@ _HOMES = {
     "MannWhitney": "detectors.mann_whitney",
     "OnlineHMM": "models.hmm.online",
     "Origin": "stream.blocks",
+    "PPM": "models.ppm",
+    "model_trials": "offline.trials",
     "PPMDecay": "models.ppm_decay",
     "Pipeline": "stream.pipeline",
     "analyse": "offline.analyse",

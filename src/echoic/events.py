@@ -52,6 +52,17 @@ class PPMResult(Struct, frozen=True):
     information_content_noise_free: float
     entropy: float
     model_order: int
+    short_term_information_content: (
+        Annotated[float, Meta(description="With a corpus model only.")] | UnsetType
+    ) = UNSET
+    long_term_information_content: float | UnsetType = UNSET
+
+
+class ViewpointResult(Struct, frozen=True):
+    """The sound as one viewpoint labels it, and how well that was predicted."""
+
+    label: str
+    ppm: PPMResult
 
 
 class HMMResult(Struct, frozen=True):
@@ -77,6 +88,7 @@ class Surprise(Event, frozen=True, kw_only=True):
     features: dict[str, float]
     ppm: Annotated[PPMResult | None, Meta(description="Null for a rejected sound.")]
     hmm: Annotated[HMMResult | None, Meta(description="Null for a rejected sound or a table's row.")]
+    viewpoints: dict[str, ViewpointResult] | UnsetType = UNSET
     masked: Annotated[bool, Meta(description="Our own playback covered it, so it taught nothing.")] = False
 
 

@@ -20,7 +20,10 @@ from echoic.stream.sources.base import Source
 from tests.inputs import tone_audio
 
 RATE, BLOCK, FAST = 48000, 480, 1 + 100e-6
-LSL_SETTINGS = "[ports]\nIPv6=disable\n[multicast]\nResolveScope=machine\nMachineAddresses={127.0.0.1}\n[lab]\nKnownPeers={127.0.0.1}\n[log]\nlevel=-3\n"
+LSL_SETTINGS = (
+    "[ports]\nIPv6=disable\n[multicast]\nResolveScope=machine\nMachineAddresses={127.0.0.1}\n"
+    "[lab]\nKnownPeers={127.0.0.1}\n[log]\nlevel=-3\n"
+)
 
 
 class FastCard(Source):

@@ -133,7 +133,10 @@ def test_a_midi_note_goes_out(bench, tmp_path):
     broker = bench.mosquitto()
     rule = ["--set", "rules.go.midi_note=72", "--set", "actions.midi_port=virtual", "--set", "actions.late=2"]
     bench.listen("--source", "mqtt", "--preset", "tones", "--mqtt", broker.url, "--arm", *rule)
-    code = "from echoic.stream.sources.midi_port import *\nport = open_port('echoic', 'input')\nprint('open', flush=True)\nfor m in port: print(m, flush=True)"
+    code = (
+        "from echoic.stream.sources.midi_port import *\nport = open_port('echoic', 'input')\n"
+        "print('open', flush=True)\nfor m in port: print(m, flush=True)"
+    )
     synthesiser = bench.start(sys.executable, "-c", code)
     synthesiser.says("open")
     wait_for(

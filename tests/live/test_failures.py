@@ -37,7 +37,8 @@ def endless_song(bench, folder):
     sing("abcabd" * 5, 48000).samples.tofile(folder / "song.raw")
     code = (
         "import sys, time\ndata = open(sys.argv[1], 'rb').read()\nwhile True:\n"
-        " for at in range(0, len(data), 3840): sys.stdout.buffer.write(data[at:at + 3840]); sys.stdout.flush(); time.sleep(0.02)"
+        " for at in range(0, len(data), 3840):"
+        " sys.stdout.buffer.write(data[at:at + 3840]); sys.stdout.flush(); time.sleep(0.02)"
     )
     command = [sys.executable, "-c", code, str(folder / "song.raw")]
     return ["--source", "command", *PIPE[2:], "--set", f"input.command={json.dumps(command)}"]
@@ -58,7 +59,10 @@ def broker_troubles(bench, folder, restarts):
     """Returns the durable events in the log, and all that a persistent subscriber got."""
     port = free_port()
     # It saves after every change, as a broker that is killed forgets what it has only acknowledged.
-    settings = f"allow_anonymous true\npersistence true\npersistence_location {folder}/\nautosave_interval 1\nautosave_on_changes true\nmax_queued_messages 0"
+    settings = (
+        f"allow_anonymous true\npersistence true\npersistence_location {folder}/\n"
+        "autosave_interval 1\nautosave_on_changes true\nmax_queued_messages 0"
+    )
     broker = bench.mosquitto(port, settings)
     subscriber = bench.subscribe(port, "-c", "-i", "keeper")
     broker.terminate()
@@ -140,7 +144,10 @@ def test_listening_resumes_after_jack_is_killed(bench, tmp_path):
 
 def test_an_unplugged_midi_instrument_is_noticed_and_reopened(bench, tmp_path):
     bench.jack()
-    code = "import mido, time\nport = mido.Backend('mido.backends.rtmidi/UNIX_JACK').open_output('keys', virtual=True, client_name='piano')\nprint('open', flush=True)\ntime.sleep(99)"
+    code = (
+        "import mido, time\nport = mido.Backend('mido.backends.rtmidi/UNIX_JACK')"
+        ".open_output('keys', virtual=True, client_name='piano')\nprint('open', flush=True)\ntime.sleep(99)"
+    )
     piano = bench.start(sys.executable, "-c", code)
     piano.says("open")
     run = bench.listen("--source", "midi:piano", "--preset", "midi", "--state", tmp_path)
@@ -206,7 +213,7 @@ def test_the_state_outlasts_kill_9(bench, tmp_path):
         assert logged[: len(earlier)] == earlier
         assert all(event in logged for event in received if moment(event) < killed - 1)
         earlier = logged
-    assert np.load(tmp_path / "main/checkpoint.npz")["ppm/learned"] > 15
+    assert np.load(tmp_path / "main/checkpoint.npz")["label/ppm/learned"] > 15
 
 
 def heard_live(state, motif, *options, preset="birdsong"):

@@ -89,7 +89,8 @@ def loaded():
     kernels = [item for item in gc.get_objects() if isinstance(item, numba.core.dispatcher.Dispatcher)]
     return {(kernel.__name__, str(types)) for kernel in kernels for types in kernel.signatures}
 
-settings, origin = echoic.load_settings(sys.argv[1], None, dict(model=sys.argv[2] or None)), echoic.Origin("audio", "audio", RATE)
+settings = echoic.load_settings(sys.argv[1], None, dict(model=sys.argv[2] or None))
+origin = echoic.Origin("audio", "audio", RATE)
 warm_up(settings, origin)
 warm, pipeline = loaded(), echoic.Pipeline(settings, origin)
 for _ in range(10):

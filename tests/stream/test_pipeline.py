@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import echoic
+from echoic.config.presets import PAPER_MODELS
 from echoic.events import from_json, json_schema, to_json
 from echoic.stream.blocks import Lost, Origin, Row, Tick
 from tests.inputs import events_of, heard, labels, melody_audio, tone_audio, transition
@@ -101,7 +102,7 @@ def noise_free(events):
 
 def test_a_table_gives_the_librarys_numbers():
     symbols = transition()
-    model = echoic.PPMDecay(**echoic.load_settings("tones").ppm.model_dump())
+    model = echoic.PPMDecay(20, order_bound=4, **PAPER_MODELS["buffer-15"])
     expected = model.model_sequence(symbols, 0.05 * np.arange(len(symbols)))
     events = events_of(rows(symbols, 0.05), "tones", TABLE)
     assert noise_free(events) == pytest.approx(expected.information_content_noise_free)

@@ -116,7 +116,7 @@ def test_our_own_playback_neither_triggers_nor_teaches(bird):
     assert sum(event.type == "trigger" for event in events) == 1
     after = pipeline.expectation.state()
     assert np.array_equal(before["hmm"]["means"], after["hmm"]["means"])
-    assert before["ppm"]["ngram_ltm_count"].sum() + 5 >= after["ppm"]["ngram_ltm_count"].sum()
+    assert before["label/ppm"]["ngram_ltm_count"].sum() + 5 >= after["label/ppm"]["ngram_ltm_count"].sum()
 
 
 def test_frozen_models_neither_learn_nor_fade():

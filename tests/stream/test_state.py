@@ -86,7 +86,7 @@ def test_checkpoints_with_any_array_damaged_are_set_aside(tmp_path):
     for name in arrays:
         np.savez(tmp_path / checkpoint.FILE, **arrays | {name: np.full((1, 1, 1, 1), np.nan)})
         checkpoint.resume(fresh := echoic.Pipeline(settings, origin), None, tmp_path)
-        assert fresh.expectation.ppm.contexts == 0, name
+        assert fresh.expectation.labels.model.contexts == 0, name
     assert len(list(tmp_path.glob("*set-aside*"))) == len(arrays)
 
 

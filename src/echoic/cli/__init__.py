@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from echoic.cli import birds, live, recordings, reference
+from echoic.cli import birds, live, recordings, reference, research
 from echoic.cli.common import complain
 from echoic.errors import EchoicError
 
@@ -30,6 +30,7 @@ for command in (
         recordings.export,
     ),
     *(birds.fit, birds.labels, birds.evaluate, birds.agreement, birds.context_test, birds.compare),
+    *(research.trials, research.tune, research.synth),
     *(reference.settings, reference.schema),
 ):
     app.command()(command)

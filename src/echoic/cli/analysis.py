@@ -13,7 +13,7 @@ from echoic.events import Event, to_json_lines
 from echoic.offline.analyse import analyse_in_batches, recordings
 from echoic.offline.rehearsal import Rehearsal
 from echoic.offline.spread import analyse_spread, workers
-from echoic.stream.fitted import FittedModel
+from echoic.stream.fitted import load_model
 
 ARCHIVE_BYTES = 30_000_000
 """Less than this is done before more processes could start."""
@@ -30,7 +30,7 @@ def print_events(
 ) -> None:
     files = recordings(paths)
     if settings.model:
-        FittedModel.load(settings.model).applied_to(settings)  # So that a fault is reported once.
+        load_model(settings.model).applied_to(settings)  # So that a fault is reported once.
     if jobs is None:
         is_archive = (
             not continuous and sum(file.stat().st_size for file in files if file.is_file()) > ARCHIVE_BYTES

@@ -1,7 +1,6 @@
 """Commands that learn a bird, and the analyses of its song."""
 
 import json
-from collections import Counter
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -12,7 +11,7 @@ from echoic.cli.common import Assignments, Config, Model, Paths, Preset, print_t
 from echoic.errors import EchoicError, InputError, OutputError
 
 if TYPE_CHECKING:
-    from echoic.stream.fitted import FittedModel
+    from echoic.stream.fitted import CorpusModel, FittedModel
 
 
 def fit(
@@ -28,7 +27,7 @@ def fit(
     config: Config = None,
     assignments: Assignments = None,
 ) -> None:
-    """Learn a model from recordings, and print its labels."""
+    """Learn a bird from recordings, or a corpus from MIDI files or tables, and print its labels."""
     settings = settings_from(preset, config, assignments, {"model": model})
     from echoic.cli.progress import SkippedFiles, stages
     from echoic.offline.fit import fit as fit_model
@@ -149,7 +148,7 @@ def compare(
 
 def _check_destination(path: Path) -> None:
     """Before the work, and so that a slip of the hand cannot replace a recording."""
-    from echoic.stream.archive import read_archive
+    from echoic.archive import read_archive
 
     if not path.parent.is_dir():
         raise OutputError(f"cannot write {path}: there is no folder {path.parent}")
@@ -162,6 +161,5 @@ def _check_destination(path: Path) -> None:
         ) from None
 
 
-def _print_labels(model: "FittedModel") -> None:
-    counts = Counter(model.repertoire.labels)
-    print_table(("label", "count"), [(label, counts[label]) for label in model.labels])
+def _print_labels(model: "FittedModel | CorpusModel") -> None:
+    print_table(("label", "count"), model.label_counts().items())

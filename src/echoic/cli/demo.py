@@ -13,7 +13,7 @@ from echoic.cli.running import announce_and_run, watched
 from echoic.config.segmenters import PAPER_FREQUENCIES
 from echoic.config.settings import Settings
 from echoic.events import Change, Surprise, from_json
-from echoic.offline.stimuli import random_symbols, regular_symbols, render_tones
+from echoic.offline.stimuli import render_tones, trial_symbols
 from echoic.stream.sources.audio_file import AudioArray
 from echoic.stream.sources.replay import Replay
 
@@ -25,9 +25,7 @@ PLOT_BITS = 8
 
 async def watch_demo(settings: Settings) -> None:
     rng = np.random.default_rng(settings.seed)
-    symbols = np.concatenate(
-        [random_symbols(RANDOM_TONES, rng), regular_symbols(REPEATING_TONES, CYCLE, rng)]
-    )
+    symbols = trial_symbols("transition", RANDOM_TONES, REPEATING_TONES, CYCLE, rng)
     audio = render_tones(np.take(PAPER_FREQUENCIES, symbols), TONE_SECONDS, RATE)
     async with watched(settings, Replay(AudioArray(audio, RATE, "synthesised tones"))) as (
         listener,

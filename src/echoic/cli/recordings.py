@@ -35,7 +35,7 @@ def analyse(
     config: Config = None,
     assignments: Assignments = None,
 ) -> None:
-    """Print the events of recordings, MIDI files or tables as JSON Lines. Rules are rehearsed, never acted on."""
+    """Print the events of recordings, MIDI files or tables as JSON Lines. Rules are only rehearsed."""
     settings = settings_from(preset, config, assignments, {"model": model, "stream": stream})
     if continuous and (scheduler or resume or (jobs or 1) > 1):
         raise SettingsError(

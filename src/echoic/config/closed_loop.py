@@ -41,7 +41,7 @@ class Stimulus(Section):
 
 class Rule(Section):
     on: Literal["early", "surprise", "change"] | None = None
-    """The event to judge. Unset, it is `early` where there are such events and they suffice, else `surprise`."""
+    """The event to judge. Unset, it is `early` where such events exist and suffice, else `surprise`."""
     label: tuple[str, ...] = ()
     """The sound's label, or a list of labels that will do. Unset, any but `-`."""
     after: tuple[str, ...] = Field(default=(), max_length=64)
@@ -55,7 +55,7 @@ class Rule(Section):
     below: float | None = None
     """The feature must be under this."""
     above_percentile: float | None = Field(default=None, ge=0, le=100)
-    """The feature must exceed this percentile of its last 200 values in this rule. The first 20 only learn."""
+    """The feature must exceed this percentile of this rule's last 200 values. The first 20 only learn."""
     below_percentile: float | None = Field(default=None, ge=0, le=100)
     """The feature must be under this percentile of them."""
     signal: str | None = None

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from echoic.config.closed_loop import Rule
-from echoic.config.presets import PRESETS
+from echoic.config.presets import PAPER_MODELS, PRESETS
 from echoic.config.settings import Settings
 from echoic.errors import SettingsError
 
@@ -40,8 +40,10 @@ def load_settings(
     if name not in PRESETS:
         problem = f"there is no preset {name!r}" if name else "no preset is chosen"
         raise SettingsError(f"{problem}: give --preset with one of {', '.join(PRESETS)}")
+    named = str(given["ppm"].get("named")) if isinstance(given.get("ppm"), dict) else ""
+    defaults = PRESETS[name] | ({"ppm": PAPER_MODELS[named]} if named in PAPER_MODELS else {})
     try:
-        return Settings.model_validate(_merge(PRESETS[name], given) | {"preset": name})
+        return Settings.model_validate(_merge(defaults, given) | {"preset": name})
     except ValidationError as error:
         raise SettingsError("; ".join(map(_explain, error.errors()[:3]))) from None
 

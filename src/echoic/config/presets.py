@@ -2,17 +2,28 @@
 
 from typing import Any
 
-# The 15-item buffer model of Harrison, Bianco, Chait and Pearce (2020), Experiment 3.
-PAPER_MODEL: dict[str, Any] = {
-    "order_bound": 4,
-    "buffer_length_time": 1000.0,
-    "buffer_length_items": 15,
-    "buffer_weight": 1.0,
-    "only_learn_from_buffer": True,
-    "only_predict_from_buffer": True,
-    "ltm_weight": 0.6,
-    "ltm_half_life": 3.5,
-    "noise": 0.8,
+
+def _buffered(items: int, weight: float, ltm_weight: float, half_life: float, noise: float) -> dict[str, Any]:
+    return {
+        "buffer_length_time": 1000.0,
+        "buffer_length_items": items,
+        "buffer_weight": weight,
+        "only_learn_from_buffer": True,
+        "only_predict_from_buffer": True,
+        "ltm_weight": ltm_weight,
+        "ltm_half_life": half_life,
+        "noise": noise,
+    }
+
+
+# Models of Harrison, Bianco, Chait and Pearce (2020), Experiment 3. All have 20 symbols and order bound 4.
+PAPER_MODELS: dict[str, dict[str, Any]] = {
+    "no-decay": {"ltm_half_life": 999_999.0},
+    "decay": {"ltm_half_life": 0.26},
+    "decay-noise": {"ltm_weight": 0.65, "ltm_half_life": 1.65, "noise": 0.5},
+    "buffer-5": _buffered(5, 2.0, 0.7, 1.45, 0.5),
+    "buffer-10": _buffered(10, 1.5, 0.4, 1.9, 0.35),
+    "buffer-15": _buffered(15, 1.0, 0.6, 3.5, 0.8),
 }
 
 _NOTES: dict[str, Any] = {
@@ -24,7 +35,7 @@ _NOTES: dict[str, Any] = {
 PRESETS: dict[str, dict[str, Any]] = {
     "tones": {
         "sequence": {"bout_gap": 0.0, "trial_silence": 1.0, "trial_resets": True},
-        "ppm": PAPER_MODEL,
+        "ppm": PAPER_MODELS["buffer-15"],
         "change": {"method": "tones", "budget": 10_000},
     },
     "music": _NOTES,

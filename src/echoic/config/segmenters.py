@@ -1,6 +1,6 @@
 """Settings of the tone, music and MIDI segmenters."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -34,6 +34,10 @@ class MusicSettings(Section):
 
 class MidiSettings(Section):
     chord_window: float = Field(default=0.03, ge=0, le=1)
-    """Notes that start within this many seconds of the first are one sound, named by its top note."""
+    """Notes that start within this many seconds of the first are one sound. With 0, each note is one."""
+    polyphony: Literal["top", "chords"] = "top"
+    """A sound's label: the `top` note of those that start together, or the chord of all that then sound."""
+    channel: int | None = Field(default=None, ge=1, le=16)
+    """The only channel to listen to, from 1. Unset, all are."""
     percussion: bool = False
     """Whether to listen to channel 10, which General MIDI gives to the drums."""

@@ -44,9 +44,30 @@ class SequenceSettings(Section):
     """That silence must also be longer than this many of the recent intervals between onsets."""
     trial_resets: bool = False
     """Whether a new trial starts the models and the detector afresh. Otherwise it only ends the bout."""
+    viewpoints: tuple[Literal["pitch", "pitch_class", "interval", "contour", "ioi_ratio", "chord"], ...] = ()
+    """For notes: further views of each sound to predict, each with a model and a surprise of its own."""
+
+
+class LongTermSettings(Section):
+    order_bound: int = Field(default=4, ge=0, le=100)
+    """The longest context of a corpus's model, which is classic PPM with escape C."""
+    bias: float = Field(default=2.0, ge=0, le=16)
+    """Each memory weighs its entropy to the power of minus this. 0 weighs them alike."""
 
 
 class PPMSettings(Section):
+    named: Literal["no-decay", "decay", "decay-noise", "buffer-5", "buffer-10", "buffer-15"] | None = None
+    """One of the paper's six models, in place of the preset's. Other keys here then change it."""
+    decay: bool = True
+    """False is classic PPM, which takes the next four keys and `order_bound`."""
+    escape: Literal["a", "b", "c", "d", "ax"] = "c"
+    """Classic PPM's escape method."""
+    shortest_deterministic: bool = True
+    """Classic PPM: predict from the shortest context that has had only one continuation."""
+    exclusion: bool = True
+    """Classic PPM: leave symbols that a longer context predicts out of a shorter one's total."""
+    update_exclusion: bool = True
+    """Classic PPM: count an n-gram only if no longer one was known."""
     alphabet_size: int = Field(default=20, ge=1, le=MOST_LABELS)
     """How many labels to expect. The alphabet grows when more appear."""
     order_bound: int = Field(default=4, ge=0)
@@ -100,6 +121,7 @@ class Settings(Section):
     sequence: SequenceSettings = Field(default_factory=SequenceSettings)
     hmm: HMMSettings = Field(default_factory=HMMSettings)
     ppm: PPMSettings = Field(default_factory=PPMSettings)
+    long_term: LongTermSettings = Field(default_factory=LongTermSettings)
     change: ChangeSettings = Field(default_factory=ChangeSettings)
     early: EarlySettings = Field(default_factory=EarlySettings)
     rules: dict[str, Rule] = Field(default_factory=dict, max_length=100)

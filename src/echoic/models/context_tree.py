@@ -7,7 +7,7 @@ node always lies after its parent, which lets one pass in either direction carry
 import numpy as np
 from numpy.typing import NDArray
 
-from echoic.compiled import Floats, Records
+from echoic.compiled import Floats, Integers, Records
 from echoic.models.kernel_options import entry_kernel, inner_kernel
 
 ROOT = 0
@@ -21,6 +21,14 @@ def find_child(nodes: Records, parent: int, symbol: int) -> int:
     while child != ABSENT and nodes[child]["symbol"] != symbol:
         child = nodes[child]["next_sibling"]
     return child
+
+
+@entry_kernel
+def find_ngram(nodes: Records, symbols: Integers) -> int:
+    node = ROOT
+    for symbol in symbols:
+        node = ABSENT if node == ABSENT else find_child(nodes, node, symbol)
+    return node
 
 
 @inner_kernel

@@ -23,7 +23,7 @@ LEAST_JITTER, ODD_TIMING = 0.03, 0.05
 
 
 class Discriminant(NamedTuple):
-    """Indexed by frames heard less one, then by class. The last class is a sound too short to be a syllable."""
+    """Indexed by frames heard less one, then by class. The last is a sound too short to be a syllable."""
 
     weights: Floats
     biases: Floats
@@ -33,7 +33,7 @@ class Discriminant(NamedTuple):
     spreads: Floats
 
     def is_familiar(self, frames: Floats, classes: NDArray[np.bool_]) -> bool:
-        """A discriminant is sure even of a sound like none that it has heard, so distance is checked apart."""
+        """A discriminant is sure even of a sound like none it has heard, so distance is checked apart."""
         count = len(frames)
         offsets = (frames - self.means[classes, :count]) / self.spreads[:count]
         return bool(np.square(offsets).sum(axis=(1, 2)).min() < STRANGE * frames.size)
@@ -79,7 +79,7 @@ class Timing:
 
 @kernel
 def cues(class_labels: Integers, chances: Floats, timing: Floats, interval: float) -> Floats:
-    """`class_labels` are places in `chances` and `timing`, or -1 for noise. `interval` is 0 outside a bout."""
+    """`class_labels` are places in `chances` and `timing`, or -1 for noise. Between bouts `interval` is 0."""
     result = np.zeros((len(class_labels), CUES))
     for place, label in enumerate(class_labels):
         if label < 0:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from echoic.compiled import Floats, Integers
 
 
@@ -21,3 +23,10 @@ class Predictions(NamedTuple):
     information_content_noise_free: Floats
     entropy: Floats
     model_order: Integers
+    distribution: Floats | None = None
+    """If asked for: a row for each symbol, with the probability of every symbol there."""
+
+    @classmethod
+    def of(cls, results: Floats, distribution: Floats | None) -> "Predictions":
+        """`results` has a row for each field of a `Prediction`."""
+        return cls(results[0], results[1], results[2], results[3].astype(np.int64), distribution)

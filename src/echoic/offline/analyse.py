@@ -9,7 +9,7 @@ from echoic.config.settings import Settings
 from echoic.errors import EchoicError, InputError
 from echoic.events import Event
 from echoic.stream.blocks import Origin
-from echoic.stream.fitted import FittedModel
+from echoic.stream.fitted import load_model
 from echoic.stream.pipeline import Pipeline
 from echoic.stream.sources.files import RECORDING_SUFFIXES, open_file
 
@@ -24,7 +24,10 @@ def report(error: EchoicError, on_error: OnError | None) -> None:
 
 
 def recordings(paths: Paths) -> list[Path]:
-    """Files as given, and each folder's recordings in name order, subfolders included."""
+    """Files as given, and each folder's recordings in name order, subfolders included.
+
+    Tables in a folder count only if it has no recordings, as beside those they are annotations.
+    """
     found = []
     for path in map(Path, [paths] if isinstance(paths, str | Path) else paths):
         if not path.is_dir():
@@ -32,8 +35,9 @@ def recordings(paths: Paths) -> list[Path]:
             continue
         implied = {_recording_of(file) for file in path.rglob("*") if not file.name.startswith(".")}
         inside = sorted(file for file in implied if file.suffix.lower() in RECORDING_SUFFIXES)
+        inside = inside or sorted(file for file in implied if file.suffix.lower() in (".csv", ".tsv"))
         if not inside:
-            raise InputError(f"{path} holds no audio or MIDI files; to analyse tables, name each one")
+            raise InputError(f"{path} holds no audio, MIDI files or tables")
         found += inside
     return found
 
@@ -70,7 +74,7 @@ class Batch(NamedTuple):
 def analyse_in_batches(
     files: Iterable[Path], settings: Settings, *, continuous: bool = False, on_error: OnError | None = None
 ) -> Iterator[Batch]:
-    model = FittedModel.load(settings.model) if settings.model else None
+    model = load_model(settings.model) if settings.model else None
     pipeline: Pipeline | None = None
     for path in files:
         try:

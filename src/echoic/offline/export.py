@@ -110,7 +110,8 @@ def write_bids(records: Iterable[Record], path: Path, zero: float) -> None:
             rows.append((onset - zero, duration, kind, as_cell(" ".join(value.split())), *figures))
     if len(origins) > 1:
         raise InputError(
-            f"the events are from {len(origins)} runs or files, each with its own clock: choose one with --run or a time range"
+            f"the events are from {len(origins)} runs or files, each with its own clock: "
+            "choose one with --run or a time range"
         )
     with path.open("x", encoding="utf-8", newline="") as file, path.with_suffix(".json").open("x") as sidecar:
         writer = csv.writer(file, delimiter="\t", lineterminator="\n")

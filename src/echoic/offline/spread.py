@@ -59,7 +59,7 @@ def analyse_spread(
     kept: Path | None,
     on_error: OnError | None,
 ) -> Iterator[Batch]:
-    """The same events in the same order as one process gives. Each file's are `kept` in a folder, for reuse."""
+    """The same events in the same order as from one process. Each file's are `kept` in a folder for reuse."""
     run, seq = uuid.uuid4().hex, 0
     model = settings.model.read_bytes() if settings.model and settings.model.is_file() else b""
     method = hashlib.sha256(f"{version('echoic')} {settings.model_dump_json()}".encode() + model).hexdigest()

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from echoic.compiled import Integers, Samples
+from echoic.errors import SettingsError
 
 
 def random_symbols(count: int, rng: np.random.Generator, alphabet_size: int = 20) -> Integers:
@@ -15,6 +16,25 @@ def random_symbols(count: int, rng: np.random.Generator, alphabet_size: int = 20
 def regular_symbols(count: int, cycle: int, rng: np.random.Generator, alphabet_size: int = 20) -> Integers:
     """A cycle of different symbols, repeated."""
     return np.resize(rng.permutation(alphabet_size)[:cycle], count)
+
+
+def trial_symbols(
+    kind: str, before: int, after: int, cycle: int, rng: np.random.Generator, alphabet_size: int = 20
+) -> Integers:
+    """`random` or `regular` throughout; a `transition` from one to the other; a `step` between two tones."""
+    if alphabet_size < (cycle if kind in ("regular", "transition") else 2):
+        raise SettingsError(
+            f"a pool of {alphabet_size} tones is too small for that: shorten the cycle, or add tones"
+        )
+    if kind == "step":
+        return np.repeat(random_symbols(2, rng, alphabet_size), (before, after))
+    if kind == "regular":
+        return regular_symbols(before + after, cycle, rng, alphabet_size)
+    symbols = random_symbols(before + after, rng, alphabet_size)
+    if kind == "transition":
+        pattern = regular_symbols(after + 1, cycle, rng, alphabet_size)
+        symbols[before:] = pattern[1:] if pattern[0] == symbols[before - 1] else pattern[:-1]
+    return symbols
 
 
 def render_tones(

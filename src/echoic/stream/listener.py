@@ -145,7 +145,7 @@ class Listener:
         return subscription
 
     def command(self, name: str, stream: str | None = None) -> None:
-        """`arm`, `disarm`, `reset`, `freeze`, `unfreeze` or `trial`, for one stream or all. Safe from any thread."""
+        """`arm`, `disarm`, `reset`, `freeze`, `unfreeze` or `trial`, for one stream or all. Thread-safe."""
         if stream is not None and stream not in self.streams:
             raise SettingsError(f"there is no stream {stream!r}: choose from {', '.join(self.streams)}")
         for chosen in [stream] if stream else self.streams:

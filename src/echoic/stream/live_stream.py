@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 
 
 class LiveStream:
-    """Its source's thread calls `attach` and `feed`. One lock keeps commands and checkpoints between blocks."""
+    """The source's thread calls `attach` and `feed`. A lock keeps commands and checkpoints between blocks."""
 
     def __init__(self, settings: Settings, metrics: Metrics, *, arm: bool) -> None:
         self.settings, self.name, self.run = settings, settings.stream, uuid.uuid4().hex
@@ -244,6 +244,6 @@ class LiveStream:
             "level_db": self.meter and self.meter.level_db,
             "noise_floor_db": getattr(pipeline.front.segmenter, "noise_floor_db", None),
             "frozen": pipeline.expectation.frozen,
-            "evicted_contexts": pipeline.expectation.ppm.evictions,
+            "evicted_contexts": pipeline.expectation.labels.model.evictions,
             **pipeline.regime.status(pipeline.model_time),
         }

@@ -4,6 +4,8 @@ import uuid
 from dataclasses import asdict
 from typing import Any, TypeVar
 
+from msgspec import UNSET
+
 from echoic.config.settings import Settings
 from echoic.detectors.regime.detector import RegimeDetector
 from echoic.detectors.regime.observations import RegimeChange, observation_of
@@ -13,7 +15,7 @@ from echoic.stream.blocks import Block, Lost, Origin
 from echoic.stream.bouts import Bouts
 from echoic.stream.clock import StreamClock
 from echoic.stream.expectation import Expectation
-from echoic.stream.fitted import FittedModel
+from echoic.stream.fitted import CorpusModel, FittedModel, load_model
 from echoic.stream.fronts import AudioFront, Hole, make_front
 from echoic.stream.reflexes import Reflexes
 from echoic.stream.segment.sounds import Glimpse, Report, Sound, Start, Stop
@@ -34,10 +36,10 @@ class Pipeline:
         origin: Origin,
         *,
         clock: StreamClock | None = None,
-        model: FittedModel | None = None,
+        model: FittedModel | CorpusModel | None = None,
         run: str | None = None,
     ) -> None:
-        self.model = model or (FittedModel.load(settings.model) if settings.model else None)
+        self.model = model or (load_model(settings.model) if settings.model else None)
         self.settings = settings = self.model.applied_to(settings) if self.model else settings
         self._clock = clock
         self.run = run or uuid.uuid4().hex
@@ -99,11 +101,12 @@ class Pipeline:
         self._attach(origin)
 
     def _attach(self, origin: Origin) -> None:
-        if self.model and origin.kind == "midi":
+        bird = self.model if isinstance(self.model, FittedModel) else None
+        if bird and origin.kind == "midi":
             raise SettingsError(f"{origin.name} is MIDI, but the model is of a bird")
         self.front = make_front(self.settings, origin, self.pool)
         self.origin = origin
-        self.reflexes = Reflexes(self.settings, self.model, self.front.segmenter, self._emit)
+        self.reflexes = Reflexes(self.settings, bird, self.front.segmenter, self._emit)
         self._bouts = Bouts(self.settings.sequence)
         self._undecided = False
         """Whether a sound has begun that may yet be rejected."""
@@ -135,7 +138,7 @@ class Pipeline:
         previous, time = self.expectation.previous, self._epoch + sound.onset
         masked = self.reflexes.is_masked(sound.onset, sound.decided if sound.offset is None else sound.offset)
         heard = sound._replace(label=self.reflexes.early_label or NOISE, vector=None) if masked else sound
-        label, ppm, hmm = self.expectation.hear(heard, time, learn=not masked)
+        label, ppm, hmm, viewpoints = self.expectation.hear(heard, time, learn=not masked)
         event = self._emit(
             Surprise,
             sound.decided,
@@ -146,6 +149,7 @@ class Pipeline:
             features=sound.features,
             ppm=ppm,
             hmm=hmm,
+            viewpoints=viewpoints if self.settings.sequence.viewpoints else UNSET,
             masked=masked,
         )
         self.reflexes.end(event, self._epoch)

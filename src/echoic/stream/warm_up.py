@@ -13,7 +13,7 @@ _warm: set[object] = set()
 
 def warm_up(settings: Settings, origin: Origin) -> None:
     """Run a throwaway pipeline over a few made-up sounds, unless one like it has been run."""
-    kind = (settings.preset, origin.kind, bool(settings.model), settings.early.enabled)
+    kind = (settings.preset, origin.kind, bool(settings.model), settings.early.enabled, settings.ppm.decay)
     if kind in _warm:
         return
     pipeline = Pipeline(settings, origin)
@@ -21,11 +21,11 @@ def warm_up(settings: Settings, origin: Origin) -> None:
         pipeline.push(block)
     pipeline.finish()
     # A fitted model may call all of that noise, and the pooled detector waits for more than it heard.
-    pipeline.expectation.ppm.update(0, pipeline.model_time)
+    pipeline.expectation.labels.model.update(0, pipeline.model_time)
     test = MannWhitney()
     test.scan([0.0])
     test.update(0.0)
-    pipeline.expectation.ppm.grow(pipeline.expectation.ppm.alphabet_size + 1)
+    pipeline.expectation.labels.model.grow(pipeline.expectation.labels.model.alphabet_size + 1)
     pipeline.switch(origin, remember=False)
     pipeline.expectation.restore(pipeline.expectation.state(), 0.0)
     _warm.add(kind)

@@ -105,16 +105,16 @@ class MannWhitney:
         self._count += 1
         return step(self._progress, self._held, self._thresholds, float(value))
 
-    def scan(self, values: ArrayLike) -> list[Change]:
-        """`update` with each value in turn, and return every change."""
+    def scan(self, values: ArrayLike, most: int | None = None) -> list[Change]:
+        """`update` with each value in turn, and return every change, or stop at the `most`-th."""
         try:
             rest = np.array(values, np.float64)
         except (TypeError, ValueError, OverflowError) as error:
             raise InputError(f"values must be a sequence of numbers: {error}") from None
         if rest.ndim != 1 or not np.isfinite(rest).all():
             raise InputError("values must be a flat sequence of finite numbers")
-        changes = []
-        while len(rest):
+        changes: list[Change] = []
+        while len(rest) and len(changes) != most:
             taken = steps(self._progress, self._held, self._thresholds, rest)
             self._count += taken
             rest = rest[taken:]

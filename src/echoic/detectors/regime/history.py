@@ -23,7 +23,7 @@ class History:
         self._entries.append((sound.label, sound.previous, sound.source, array("d", numbers).tobytes()))
 
     def unpacked(self) -> Iterator[tuple[Observation, dict[str, float]]]:
-        """Each observation, with its signals as users see them. It is of this moment, however late it is read."""
+        """Each observation, with its signals as users see them. Later arrivals do not change it."""
         return map(self._unpack, list(self._entries))
 
     def _unpack(self, entry: tuple[str, str | None, str, bytes]) -> tuple[Observation, dict[str, float]]:

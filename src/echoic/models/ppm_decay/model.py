@@ -1,26 +1,26 @@
 """The PPM-Decay model as its users see it."""
 
 import math
-import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from echoic.checks import check_integer
-from echoic.compiled import Floats, Integers
+from echoic.compiled import Floats
 from echoic.errors import InputError
-from echoic.models.context_tree import ABSENT
+from echoic.models.context_tree import ABSENT, find_ngram
 from echoic.models.ppm_decay.memory import Memory, empty_memory, resized
-from echoic.models.ppm_decay.parameters import LARGEST, MAX_ALPHABET_SIZE, Parameters
-from echoic.models.ppm_decay.prediction import fill_distribution, step, steps
+from echoic.models.ppm_decay.parameters import LARGEST, Parameters
+from echoic.models.ppm_decay.prediction import fill_distribution, step, steps, weigh_ngram
 from echoic.models.ppm_decay.snapshot import from_snapshot, take_snapshot
 from echoic.models.ppm_decay.upkeep import make_room
 from echoic.models.results import Prediction, Predictions
+from echoic.models.sequence_model import MAX_ALPHABET_SIZE, SequenceModel, Symbol
 
 
-class PPMDecay:
+class PPMDecay(SequenceModel):
     """Predicts each symbol from the n-grams heard before it, weighted by how long ago that was.
 
     The model of Harrison, Bianco, Chait and Pearce (2020), "PPM-Decay: A computational model of auditory
@@ -42,7 +42,7 @@ class PPMDecay:
 
     def __init__(
         self,
-        alphabet_size: int,
+        alphabet_size: int | None = None,
         *,
         order_bound: int = 10,
         ltm_weight: float = 1.0,
@@ -56,11 +56,12 @@ class PPMDecay:
         buffer_length_items: int = 0,
         only_learn_from_buffer: bool = False,
         only_predict_from_buffer: bool = False,
+        alphabet_levels: Sequence[str] = (),
         seed: int = 0,
         max_contexts: int = 250_000,
         max_pending: int = 16_000,
     ) -> None:
-        check_integer("alphabet_size", alphabet_size, 1, MAX_ALPHABET_SIZE)
+        super().__init__(alphabet_size, alphabet_levels)
         self._parameters = Parameters(
             order_bound,
             ltm_weight,
@@ -79,16 +80,14 @@ class PPMDecay:
             max_pending,
         )
         self._parameters.check()
-        self._alphabet_size = int(alphabet_size)
         self.reset()
 
     @property
     def parameters(self) -> Parameters:
         return self._parameters
 
-    @property
-    def alphabet_size(self) -> int:
-        return self._alphabet_size
+    def _arguments(self) -> dict[str, Any]:
+        return self._parameters._asdict()
 
     @property
     def last_time(self) -> float | None:
@@ -110,11 +109,11 @@ class PPMDecay:
         """How many observations were moved to the long-term phase early, at `max_pending`."""
         return self._counter("overflows")
 
-    def update(self, symbol: int, time: float, learn: bool = True) -> Prediction:
+    def update(self, symbol: Symbol, time: float, learn: bool = True) -> Prediction:
         """Predict the symbol, then learn it. Without `learn`, it only becomes the context."""
         return Prediction._make(self._step(symbol, time, True, bool(learn))[:-1])
 
-    def learn(self, symbol: int, time: float) -> None:
+    def learn(self, symbol: Symbol, time: float) -> None:
         self._step(symbol, time, False, True)
 
     def predict(self, time: float) -> Floats:
@@ -123,17 +122,32 @@ class PPMDecay:
         fill_distribution(self._memory, self._checked_time(time), distribution)
         return distribution
 
-    def model_sequence(self, symbols: ArrayLike, times: ArrayLike) -> Predictions:
+    def model_sequence(
+        self, symbols: ArrayLike, times: ArrayLike, *, train: bool = True, distribution: bool = False
+    ) -> Predictions:
         """Start a new sequence, and `update` with each symbol in turn."""
-        symbols, times = self._checked_sequence(symbols, times)
+        symbols = self._checked_symbols(symbols)
+        times = self._checked_times(times, len(symbols))
         self.new_sequence()
         results = np.empty((len(Prediction._fields), len(symbols)))
-        start = 0
-        while start := steps(self._memory, symbols, times, results, start):
+        distributions, start = np.empty((len(symbols) if distribution else 0, self._alphabet_size)), 0
+        while start := steps(self._memory, symbols, times, results, distributions, start, bool(train)):
             self._memory = make_room(self._memory, self._parameters)
         if len(times):
             self._earliest = float(times[-1])
-        return Predictions(results[0], results[1], results[2], results[3].astype(np.int64))
+        return Predictions.of(results, distributions if distribution else None)
+
+    def generate(self, times: ArrayLike, *, seed: int = 0, train: bool = False) -> list[Symbol]:
+        """Sample a new sequence, with a symbol at each time."""
+        return self._sample(self._checked_times(times, int(np.size(times))).tolist(), seed, train)
+
+    def weight(self, ngram: ArrayLike, time: float) -> float:
+        """The n-gram's weight at a time from the last symbol's on, without noise."""
+        symbols, time = self._checked_symbols(ngram), self._checked_time(time)
+        context = find_ngram(self._memory.nodes, symbols[:-1])
+        if context == ABSENT or not 0 < len(symbols) <= len(self._memory.orders):
+            return 0.0
+        return weigh_ngram(self._memory, context, len(symbols) - 1, int(symbols[-1]), time)
 
     def new_sequence(self) -> None:
         """End the context and keep the memory."""
@@ -181,7 +195,7 @@ class PPMDecay:
         return int(self._memory.core[name][0])
 
     def _step(
-        self, symbol: int, time: float, predicting: bool, learning: bool
+        self, symbol: Symbol, time: float, predicting: bool, learning: bool
     ) -> tuple[float, float, float, int, bool]:
         time = self._checked_time(time)
         result = step(self._memory, self._checked_symbol(symbol), time, predicting, learning)
@@ -189,14 +203,6 @@ class PPMDecay:
         if result[-1]:
             self._memory = make_room(self._memory, self._parameters)
         return result
-
-    def _checked_symbol(self, symbol: Any) -> int:
-        try:
-            if 0 <= (index := operator.index(symbol)) < self._alphabet_size:
-                return index
-        except TypeError:
-            pass
-        raise InputError(f"a symbol must be an integer from 0 to {self._alphabet_size - 1}, not {symbol}")
 
     def _checked_time(self, time: Any) -> float:
         try:
@@ -209,23 +215,18 @@ class PPMDecay:
             raise InputError(f"times must not go backwards, but {time} follows {self._earliest}")
         return seconds
 
-    def _checked_sequence(self, symbols: ArrayLike, times: ArrayLike) -> tuple[Integers, Floats]:
+    def _checked_times(self, times: ArrayLike, count: int) -> Floats:
         try:
-            given, seconds = np.asarray(symbols), np.array(times, np.float64)
+            seconds = np.array(times, np.float64)
         except (TypeError, ValueError, OverflowError) as error:
-            raise InputError(f"symbols and times must be sequences of numbers: {error}") from None
-        if given.ndim != 1 or given.shape != seconds.shape:
-            raise InputError(f"expected one time per symbol, not shapes {seconds.shape} and {given.shape}")
-        if len(given):
-            if given.dtype.kind not in "iu":
-                raise InputError(f"symbols must be integers, not {given.dtype}")
-            self._checked_symbol(given[given.argmin()])
-            self._checked_symbol(given[given.argmax()])
+            raise InputError(f"times must be a sequence of numbers: {error}") from None
+        if seconds.shape != (count,):
+            raise InputError(f"expected one time per symbol, not shape {seconds.shape} for {count}")
+        if count:
             self._checked_time(seconds[0])
             ordered = seconds[1:] >= seconds[:-1]
             if np.count_nonzero(ordered) < len(ordered):
                 at = int(ordered.argmin()) + 1
                 raise InputError(f"time {seconds[at]} at index {at} is missing or goes backwards")
             self._checked_time(seconds[-1])
-        # Copies have one type and layout whatever was passed, so that nothing new is compiled.
-        return given.astype(np.int64), seconds
+        return seconds

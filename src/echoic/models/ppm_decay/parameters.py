@@ -6,7 +6,6 @@ from typing import NamedTuple
 from echoic.checks import check_integer, check_number
 from echoic.errors import SettingsError
 
-MAX_ALPHABET_SIZE = 1_000_000
 MAX_ORDER_BOUND = 100
 # Far beyond any use, and small enough that no sum or product of them overflows.
 LARGEST = 1e100

@@ -193,11 +193,24 @@ def step(
 
 
 @entry_kernel
-def steps(memory: Memory, symbols: Integers, times: Floats, results: Floats, start: int) -> int:
-    """Fill a column of `results` per symbol from `start` on. Returns where to resume if crowded, or 0."""
+def steps(
+    memory: Memory,
+    symbols: Integers,
+    times: Floats,
+    results: Floats,
+    distributions: Floats,
+    start: int,
+    learning: bool,
+) -> int:
+    """Fill a column of `results` and, if it has any, a row of `distributions` for each symbol from `start`.
+
+    Returns where to resume if crowded, or 0.
+    """
     for index in range(start, len(symbols)):
+        if len(distributions):
+            fill_distribution(memory, times[index], distributions[index])
         information, noise_free, entropy, top, crowded = step(
-            memory, symbols[index], times[index], _YES, _YES
+            memory, symbols[index], times[index], _YES, learning
         )
         results[0, index] = information
         results[1, index] = noise_free
@@ -218,3 +231,17 @@ def fill_distribution(memory: Memory, time: float, distribution: Floats) -> None
     for symbol in range(len(distribution)):
         distribution[symbol] = (memory.probabilities[symbol] + floor) / (1 - floor)
         memory.probabilities[symbol] = 0.0
+
+
+@entry_kernel
+def weigh_ngram(memory: Memory, context: int, order: int, symbol: int, time: float) -> float:
+    """The weight, without noise, of `symbol` after a context of that length."""
+    recalled, weight = memory.orders[order], 0.0
+    present, recalled["context"] = recalled["context"], context
+    _recall(memory, order, _NO_SYMBOL, time, _NO)
+    _recall_pending(memory, order, time)
+    for index in range(recalled["first_trace"], recalled["last_trace"]):
+        if memory.traces[index]["symbol"] == symbol:
+            weight = memory.traces[index]["weight"]
+    recalled["context"] = present
+    return weight

@@ -12,8 +12,9 @@ from echoic.compiled import Floats, Integers
 from echoic.errors import InputError
 from echoic.models.context_tree import ABSENT, ROOT
 from echoic.models.ppm_decay.memory import FIRST_NODES, FIRST_PENDING, Memory, empty_memory
-from echoic.models.ppm_decay.parameters import LARGEST, MAX_ALPHABET_SIZE, Parameters
+from echoic.models.ppm_decay.parameters import LARGEST, Parameters
 from echoic.models.ppm_decay.upkeep import keep_only
+from echoic.models.sequence_model import MAX_ALPHABET_SIZE
 
 FORMAT = 1
 # The stored sums mean nothing under other values of these. The weights and the noise apply at recall.

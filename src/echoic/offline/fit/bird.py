@@ -17,10 +17,12 @@ from echoic.offline.analyse import OnError, Paths, recordings
 from echoic.offline.fit.corpus import UNLABELLED, Corpus
 from echoic.offline.fit.early import fit_early
 from echoic.offline.fit.files import TrainingFiles
+from echoic.offline.fit.prior import fit_corpus
 from echoic.offline.fit.segmentation import learn_segmentation
 from echoic.offline.fit.states import States, find_states, within_covariance
-from echoic.stream.fitted import FittedModel, Repertoire
+from echoic.stream.fitted import CorpusModel, FittedModel, Repertoire
 from echoic.stream.segment.band import listening_band
+from echoic.stream.sources.annotations import ANNOTATION_SUFFIXES
 
 CONFIDENT = 0.99
 
@@ -34,16 +36,18 @@ def fit(
     labels: bool = False,
     progress: Progress = lambda stage, share: None,
     on_error: OnError | None = None,
-) -> FittedModel:
+) -> FittedModel | CorpusModel:
     """Learn a bird's syllable types and sequences, with the annotations beside the recordings if `labels`.
 
-    If `settings.model` names an earlier model, its label names and segmentation are kept.
+    If `settings.model` names an earlier model, its label names and segmentation are kept. Under another
+    preset, or from tables, learn a corpus's sequences as a long-term model.
     """
-    if settings.preset != "birdsong":
-        raise SettingsError("only the birdsong preset can be fitted")
+    found = recordings(paths)
+    if settings.preset != "birdsong" or all(path.suffix.lower() in ANNOTATION_SUFFIXES for path in found):
+        return fit_corpus(found, settings, partial(progress, "Reading"), on_error)
     earlier = FittedModel.load(settings.model) if settings.model else None
     settings = earlier.applied_to(settings) if earlier else settings
-    files = TrainingFiles(recordings(paths), settings.seed, on_error)
+    files = TrainingFiles(found, settings.seed, on_error)
     annotations = files.annotations() if labels else {}
     if labels and not annotations:
         raise InputError("--labels found no annotations: put NAME.csv or the like beside each NAME.wav")

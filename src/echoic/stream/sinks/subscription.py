@@ -9,7 +9,7 @@ CAPACITY = 10_000
 
 
 class Subscription(Sink[Event]):
-    """Iterate over it with `async for`. A reader that falls behind loses the oldest events, as `dropped` says."""
+    """Read it with `async for`. A reader that falls behind loses the oldest events, as `dropped` says."""
 
     name = "subscription"
 

@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 from echoic.errors import DeviceError
 
 COMMAND = struct.Struct("=Bqqqq")
-"""`LOAD` stimulus, frames, channel; `PLAY` stimulus, ticket, first, last frame; `CANCEL` stimulus; `START`."""
+"""`LOAD` stimulus, frames, channel; `PLAY` stimulus, ticket, frame range; `CANCEL` stimulus; `START`."""
 LOAD, START, PLAY, CANCEL = range(4)
 MESSAGE = struct.Struct("=Bqqd")
 """Its kind, a frame number, a count of frames (or for a stimulus its ticket), and the time."""

@@ -30,7 +30,7 @@ def sharing_key(settings: Settings) -> object:
 
 
 def open_source(streams: Sequence[Settings]) -> Source:
-    """`mic[:NAME]`, `midi[:PORT]`, `-` or `command` for raw PCM, `mqtt`, or a file to play at its own speed."""
+    """`mic[:NAME]`, `midi[:PORT]`, `-` or `command` for raw PCM, `mqtt`, or a file to play in real time."""
     text, settings = streams[0].source or "", streams[0].input
     kind, _, name = text.partition(":")
     channels = max(stream.input.channel or 1 for stream in streams)

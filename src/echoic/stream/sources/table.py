@@ -3,8 +3,10 @@
 import csv
 import math
 import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import Any, TextIO
 
 from echoic.errors import InputError
 from echoic.events import NOISE
@@ -19,6 +21,7 @@ SEPARATORS = ",;\t|"
 HEADINGS = {
     "onset": ("onsets", "onset", "times", "time", "starts", "start", "begintimes"),
     "offset": ("offsets", "offset", "ends", "end", "endtimes"),
+    "trial": ("trial", "piece", "sequence"),
     "label": ("label", "symbol", "syllable", "annotation"),
 }
 """Accepted headings, in order of preference, with only their letters and digits kept."""
@@ -30,78 +33,119 @@ QUOTED_FORMULA = re.compile(r"'+[=+\-@].")
 """Text that would be a formula in a spreadsheet is written with an apostrophe before it."""
 
 
-class Layout(NamedTuple):
-    header_row: int
-    separator: str
-    roles: list[str]
-    """What each column holds: a key of `HEADINGS`, or nothing."""
-    labelling_tool: bool = False
-
-
 def read_table(path: Path, *, annotation: bool = False) -> list[Row]:
     """Every row, all checked before any is used. A fault names its row as a spreadsheet numbers it.
 
     An `annotation`, like any file from Audacity or Raven, may be out of order and leave labels blank.
     """
-    if path.stat().st_size > LARGEST_FILE:
-        raise InputError(f"{path} is too large for a table: the limit is 1 GB, so split it")
+    rows: list[Row] = []
+    with _reading(path, ("onset", "label"), ("offset",)) as table:
+        annotation = annotation or table.from_labelling_tool
+        for onset, label, offset in table:
+            row = table.row(onset, offset, label)
+            rows.append(row if annotation else _checked(row, rows[-1].onset if rows else 0.0))
+        return tidy_annotation(rows) if annotation else rows
+
+
+def read_trial_rows(path: Path) -> dict[str, list[Any]]:
+    """The columns `trial`, `onset_s` and `label`. Times must be in order within each trial."""
+    columns: dict[str, list[Any]] = {"trial": [], "onset_s": [], "label": []}
+    latest: dict[str, float] = {}
+    with _reading(path, ("trial", "onset", "label")) as table:
+        for trial, onset, label in table:
+            name = table.text(trial, "trial")
+            row = _checked(table.row(onset, "", label), latest.get(name, 0.0))
+            latest[name] = row.onset
+            for column, value in zip(columns.values(), (name, row.onset, row.label), strict=True):
+                column.append(value)
+    return columns
+
+
+def read_columns(path: Path, texts: Sequence[str], numbers: Sequence[str]) -> dict[str, list[Any]]:
+    columns: dict[str, list[Any]] = {name: [] for name in (*texts, *numbers)}
+    with _reading(path, list(columns)) as table:
+        for cells in table:
+            for (name, column), cell in zip(columns.items(), cells, strict=True):
+                column.append(table.text(cell, name) if name in texts else table.number(cell, name))
+    return columns
+
+
+@contextmanager
+def _reading(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator["_Cells"]:
+    table = None
     try:
+        if path.stat().st_size > LARGEST_FILE:
+            raise InputError("it is too large for a table: the limit is 1 GB, so split it")
         with path.open(encoding="utf-8-sig", newline="") as file:
-            layout = _layout(file)
-            return _rows(file, layout, annotation or layout.labelling_tool)
+            yield (table := _Cells(file, required, optional))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text: save it as CSV UTF-8") from None
     except (InputError, csv.Error) as error:
-        raise InputError(f"{path}: {error}") from None
+        where = f"row {table.at}: " if table and table.at else ""
+        raise InputError(f"{path}: {where}{error}") from None
 
 
-def _layout(file: TextIO) -> Layout:
-    for number in range(1, TITLE_ROWS + 1):
-        line = file.readline(100_000)
-        if number == 1 and AUDACITY_LINE.fullmatch(line):
-            file.seek(0)
-            return Layout(0, "\t", ["onset", "offset", "label"], labelling_tool=True)
-        for separator in SEPARATORS:
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            names = [re.sub(r"[\W_]", "", cell.lower()) for cell in cells]
-            found = {
-                role: next((name for name in HEADINGS[role] if name in names), None) for role in HEADINGS
-            }
-            if found["onset"] and found["label"]:
-                roles = {name: role for role, name in found.items() if name}
-                if twice := [name for name in roles if names.count(name) > 1]:
-                    raise InputError(f"row {number} has two {roles[twice[0]]} columns: remove one")
-                return Layout(
-                    number, separator, [roles.get(name, "") for name in names], "begintimes" in names
-                )
-    raise InputError("found no header: name the columns onset_s and label, and offset_s if there is one")
+class _Cells:
+    """Iterates over each row's cells in the wanted columns. `at` is the row's number meanwhile."""
 
+    def __init__(self, file: TextIO, required: Sequence[str], optional: Sequence[str]) -> None:
+        self._file, self._seconds, self.at = file, _Seconds(), 0
+        for number in range(1, TITLE_ROWS + 1):
+            line = file.readline(100_000)
+            if number == 1 and "offset" in optional and AUDACITY_LINE.fullmatch(line):
+                file.seek(0)
+                self._header_row, self._separator, self._width, self._places = 0, "\t", 3, [0, 2, 1]
+                self.from_labelling_tool = True
+                return
+            for separator in SEPARATORS:
+                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+                names = [re.sub(r"[\W_]", "", cell.lower()) for cell in cells]
+                found = {
+                    role: next((name for name in HEADINGS.get(role, (role,)) if name in names), "")
+                    for role in (*required, *optional)
+                }
+                if all(found[role] for role in required):
+                    if twice := [role for role, name in found.items() if name and names.count(name) > 1]:
+                        raise InputError(f"row {number} has two {twice[0]} columns: remove one")
+                    self._header_row, self._separator, self._width = number, separator, len(names)
+                    self.from_labelling_tool = "begintimes" in names
+                    self._places = [names.index(name) if name else len(names) for name in found.values()]
+                    return
+        raise InputError(
+            f"found no header: name the columns {', '.join(required).replace('onset', 'onset_s')}"
+        )
 
-def _rows(file: TextIO, layout: Layout, annotation: bool) -> list[Row]:
-    roles = layout.roles
-    onset_at, label_at = roles.index("onset"), roles.index("label")
-    offset_at = roles.index("offset") if "offset" in roles else None
-    seconds = _Seconds()
-    rows: list[Row] = []
-    quote = None if layout.labelling_tool and layout.separator == "\t" else '"'
-    lines = csv.reader(file, delimiter=layout.separator, quotechar=quote, skipinitialspace=True, strict=True)
-    for number, cells in enumerate(lines, layout.header_row + 1):
-        if not "".join(cells).strip() or cells[0] == AUDACITY_BAND:
-            continue
-        try:
-            if len(cells) > len(roles) and "".join(cells[len(roles) :]).strip():
-                raise InputError("it has more cells than the header; quote any that holds the separator")
-            cells += [""] * (len(roles) - len(cells))
-            onset = seconds(cells[onset_at], "onset")
-            offset = None if offset_at is None else seconds(cells[offset_at], "offset")
-            if onset is None:
-                raise InputError("the onset is missing")
-            label = cells[label_at].strip()
-            row = Row(onset, offset, label[1:] if label[:1] == "'" and QUOTED_FORMULA.match(label) else label)
-            rows.append(row if annotation else _checked(row, rows[-1].onset if rows else 0.0))
-        except InputError as error:
-            raise InputError(f"row {number}: {error}") from None
-    return tidy_annotation(rows) if annotation else rows
+    def __iter__(self) -> Iterator[list[str]]:
+        quote = None if self.from_labelling_tool and self._separator == "\t" else '"'
+        lines = csv.reader(
+            self._file, delimiter=self._separator, quotechar=quote, skipinitialspace=True, strict=True
+        )
+        for number, cells in enumerate(lines, self._header_row + 1):
+            self.at = number
+            if "".join(cells).strip() and cells[0] != AUDACITY_BAND:
+                if len(cells) > self._width and "".join(cells[self._width :]).strip():
+                    raise InputError("it has more cells than the header; quote any that holds the separator")
+                cells += [""] * (self._width + 1 - len(cells))
+                yield [cells[place] for place in self._places]
+        self.at = 0
+
+    def row(self, onset: str, offset: str, label: str) -> Row:
+        return Row(
+            self.number(onset, "onset"), self._seconds(offset, "offset") if offset else None, self.text(label)
+        )
+
+    def number(self, cell: str, role: str) -> float:
+        if (value := self._seconds(cell, role)) is None:
+            raise InputError(f"the {role} is missing")
+        return value
+
+    def text(self, cell: str, required: str = "") -> str:
+        text = cell.strip()
+        if required and not text:
+            raise InputError(f"the {required} is missing")
+        return text[1:] if text[:1] == "'" and QUOTED_FORMULA.match(text) else text
 
 
 def tidy_annotation(rows: list[Row]) -> list[Row]:
@@ -145,7 +189,7 @@ class _Seconds:
         if not 0 <= value < LATEST_TIME:
             if cell.strip().lower() in BLANKS:
                 return None
-            raise InputError(f"the {role} {cell[:40]!r} is not a plain number of seconds from 0 up")
+            raise InputError(f"the {role} {cell[:40]!r} is not a plain number from 0 up")
         if self._mark and mark != self._mark:
             raise InputError(f"{cell!r} has {mark!r} where earlier times have {self._mark!r}; use only one")
         self._mark = mark

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from echoic.archive import Groups, read_archive, write_archive
 from echoic.checks import SavedArrays
 from echoic.detectors.regime.observations import Observation
 from echoic.errors import EchoicError
-from echoic.stream.archive import Groups, read_archive, write_archive
 from echoic.stream.fitted import FEATURE_SETTINGS
 from echoic.stream.pipeline import Pipeline
 from echoic.stream.state.folder import set_aside
@@ -46,7 +46,7 @@ def take_checkpoint(pipeline: Pipeline, model_hash: str | None, folder: Path) ->
 
 
 def resume(pipeline: Pipeline, model_hash: str | None, folder: Path) -> None:
-    """Go on from the checkpoint, as after a silence as long as the downtime. One that is unfit is set aside."""
+    """Go on from the checkpoint, as after a silence as long as the downtime. An unfit one is set aside."""
     if not (path := folder / FILE).exists():
         return
     try:
