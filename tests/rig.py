@@ -9,9 +9,10 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.error import HTTPError
-from urllib.request import ProxyHandler, build_opener
+from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 
@@ -21,7 +22,7 @@ JACK_ENVIRONMENT = {
     "JACK_NO_START_SERVER": "1",
     "JACK_NO_AUDIO_RESERVATION": "1",
 }
-ANY_PORTS = ["--set", "metrics.port=0", "--set", "mqtt.embedded_port=0"]
+ANY_PORTS = ["--set", "metrics.port=0", "--set", "page.port=0", "--set", "mqtt.embedded_port=0"]
 
 
 def missing(what):
@@ -66,10 +67,20 @@ def exported(state, *options):
     return [json.loads(line) for line in result.stdout.splitlines()]
 
 
-def page(url):
+@contextmanager
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=program("chromium"), args=["--disable-gpu", "--disable-quic"]
+        )
+
+
+def page(url, data=None, **headers):
     """The status code and the text."""
     try:
-        with build_opener(ProxyHandler({})).open(url) as reply:
+        with build_opener(ProxyHandler({})).open(Request(url, data, headers)) as reply:
             return reply.status, reply.read().decode()
     except HTTPError as error:
         return error.code, error.read().decode()
@@ -211,4 +222,5 @@ class Bench:
         """`echoic run`, once it is listening."""
         process = self.start(*ECHOIC, "run", *ANY_PORTS, *arguments, **options)
         process.says("listening to")
+        process.page_url = process.says(r"watch at (\S+)")[1]
         return process

@@ -154,10 +154,22 @@ def through_jack(bench, model, seconds=40):
     )
 
 
+VIEWER = """
+import signal, sys
+from tests.rig import browser
+signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+with browser() as chromium:
+    tabs = [chromium.new_page() for _ in range(int(sys.argv[2]))]
+    for tab in tabs:
+        tab.goto(sys.argv[1])
+        tab.locator("#plot svg").first.wait_for()
+    print("open", flush=True)
+    tab.wait_for_timeout(1e9)
+"""
 SCRAPER = "import sys, time\nfrom tests.rig import page\nwhile True: page(sys.argv[1]); time.sleep(0.2)"
 
 
-def to_a_subscriber(bench, model, seconds=40):
+def to_a_subscriber(bench, model, seconds=40, tabs=0):
     """Blocks are written to the run's pipe in real time. Bare publishes go in between."""
     broker, song, arrivals, bare, written = bench.mosquitto(), song_at(48000), [], [], []
     listener, publisher = (paho.Client(paho.CallbackAPIVersion.VERSION2) for _ in range(2))
@@ -190,7 +202,9 @@ def to_a_subscriber(bench, model, seconds=40):
         stdin=subprocess.PIPE,
         bufsize=0,
     )
-    bench.start(sys.executable, "-c", SCRAPER, run.says(r"http://\S+")[0])
+    bench.start(sys.executable, "-c", SCRAPER, run.says(r"http://\S+/metrics")[0])
+    if tabs:
+        bench.start(sys.executable, "-c", VIEWER, run.page_url, tabs).says("open")
     start = time.perf_counter()
     for number in range(seconds * 48000 // PERIOD):
         time.sleep(max(0, start + number * PERIOD / 48000 - time.perf_counter()))
@@ -210,7 +224,7 @@ def to_a_subscriber(bench, model, seconds=40):
     ]
     theirs = np.array([at for at, message in arrivals if message.topic == "bare"]) - bare
     show(
-        "block written to subscriber, ms at the median and 99th percentile",
+        f"block written to subscriber with {tabs} tabs, ms at the median and 99th percentile",
         events=len(ours),
         echoic=(1000 * np.percentile(ours, (50, 99))).round(3).tolist(),
         bare_publish=(1000 * np.percentile(theirs, (50, 99))).round(3).tolist(),

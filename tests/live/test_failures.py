@@ -128,7 +128,7 @@ def jack_restart(bench, folder):
     server.wait()
     killed = time.time()
     wait_for(lambda: health(run)[1][0]["input"] == "lost")
-    assert 'echoic_input_state{state="lost",stream="main"} 1' in page(run.says(r"http://\S+")[0])[1]
+    assert 'echoic_input_state{state="lost",stream="main"} 1' in page(run.says(r"http://\S+/metrics")[0])[1]
     back = time.time()
     bench.jack()
     wait_for(lambda: health(run)[1][0]["input"] != "lost")
@@ -373,7 +373,7 @@ def test_the_deployment_files_work(bench, pytestconfig):
     (bench.folder / "broker.conf").write_text(text)
     bench.start(program("mosquitto"), "-c", bench.folder / "broker.conf", cwd=bench.folder).says("running")
     run = bench.listen(*PIPE, "--mqtt", f"mqtt://127.0.0.1:{port}", stdin=subprocess.PIPE)
-    metrics = page(run.says(r"http://\S+")[0])[1]
+    metrics = page(run.says(r"http://\S+/metrics")[0])[1]
     used = {
         word.split("{")[0].split("[")[0]
         for word in (deploy / "alerts.yml").read_text().replace("(", " ").split()

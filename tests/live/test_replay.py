@@ -99,7 +99,7 @@ print({name for name, _ in loaded() - warm})
 """
 
 
-@pytest.mark.parametrize("preset", ["tones", "music", "birdsong"])
-def test_no_kernel_is_loaded_while_listening(preset, pytestconfig, bird):
-    command = [sys.executable, "-c", COUNT_LOADED_KERNELS, preset, bird if preset == "birdsong" else ""]
+@pytest.mark.parametrize(("preset", "fitted"), [("tones", 0), ("music", 0), ("birdsong", 0), ("birdsong", 1)])
+def test_no_kernel_is_loaded_while_listening(preset, fitted, pytestconfig, bird):
+    command = [sys.executable, "-c", COUNT_LOADED_KERNELS, preset, bird if fitted else ""]
     assert subprocess.check_output(command, text=True, cwd=pytestconfig.rootpath) == "set()\n"

@@ -70,8 +70,8 @@ def test_events_fit_the_schema_and_read_back(example):
     validator = jsonschema.Draft202012Validator(json_schema())
     for event in example[2][-60:]:
         text = json.dumps(event, allow_nan=False)
-        validator.validate(event)
-        assert json.loads(to_json(from_json(text))) == event
+        validator.validate(json.loads(text))
+        assert json.loads(to_json(from_json(text))) == json.loads(text)
     assert not validator.is_valid(example[2][0] | {"seq": -1})
 
 

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from echoic.cli import birds, live, recordings, reference, research
+from echoic.cli import birds, live, recordings, reference, report, research
 from echoic.cli.common import complain
 from echoic.errors import EchoicError
 
@@ -28,6 +28,7 @@ for command in (
         recordings.annotate,
         recordings.calibrate,
         recordings.export,
+        report.report,
     ),
     *(birds.fit, birds.labels, birds.evaluate, birds.agreement, birds.context_test, birds.compare),
     *(research.trials, research.tune, research.synth),

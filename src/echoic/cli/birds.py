@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from echoic.cli.common import Assignments, Config, Model, Paths, Preset, print_table, settings_from
+from echoic.cli.report import check_page_destination
 from echoic.errors import EchoicError, InputError, OutputError
 
 if TYPE_CHECKING:
@@ -24,6 +25,9 @@ def fit(
     model: Annotated[
         Path | None, typer.Option(metavar="FILE", help="An earlier model, whose label names to keep.")
     ] = None,
+    gallery: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also write a report with each label's examples.")
+    ] = None,
     config: Config = None,
     assignments: Assignments = None,
 ) -> None:
@@ -33,11 +37,17 @@ def fit(
     from echoic.offline.fit import fit as fit_model
 
     _check_destination(out)
+    if gallery:
+        check_page_destination(gallery)
     with SkippedFiles() as skipped:
         with stages() as progress:
             fitted = fit_model(paths, settings, labels=labels, progress=progress, on_error=skipped.add)
         fitted.save(out)
         _print_labels(fitted)
+        if gallery:
+            from echoic.offline.report.sources import of_fit
+
+            gallery.write_text(of_fit(paths, settings, out), "utf-8", "replace")
 
 
 def labels(

@@ -12,21 +12,26 @@ from rich.text import Text
 from echoic.cli.running import announce_and_run, watched
 from echoic.config.segmenters import PAPER_FREQUENCIES
 from echoic.config.settings import Settings
-from echoic.events import Change, Surprise, from_json
+from echoic.events import Bout, Change, Surprise, from_json
 from echoic.offline.stimuli import render_tones, trial_symbols
 from echoic.stream.sources.audio_file import AudioArray
 from echoic.stream.sources.replay import Replay
 
 RATE, TONE_SECONDS = 48_000, 0.05
 RANDOM_TONES, REPEATING_TONES, CYCLE = 100, 60, 10
+PAUSE_SECONDS = 2
 BARS = " ▁▂▃▄▅▆▇█"
 PLOT_BITS = 8
 
 
-async def watch_demo(settings: Settings) -> None:
+async def watch_demo(settings: Settings, trials: int) -> None:
     rng = np.random.default_rng(settings.seed)
-    symbols = trial_symbols("transition", RANDOM_TONES, REPEATING_TONES, CYCLE, rng)
-    audio = render_tones(np.take(PAPER_FREQUENCIES, symbols), TONE_SECONDS, RATE)
+    parts = []
+    for _ in range(trials):
+        symbols = trial_symbols("transition", RANDOM_TONES, REPEATING_TONES, CYCLE, rng)
+        tones = render_tones(np.take(PAPER_FREQUENCIES, symbols), TONE_SECONDS, RATE)
+        parts += [np.zeros(PAUSE_SECONDS * RATE, tones.dtype), tones]
+    audio = np.concatenate(parts[1:])
     async with watched(settings, Replay(AudioArray(audio, RATE, "synthesised tones"))) as (
         listener,
         subscriber,
@@ -53,7 +58,7 @@ class DemoView:
                     self._tones.append(event)
                 elif isinstance(event, Change):
                     self._changes.append(event)
-                elif event.type == "bout":
+                elif isinstance(event, Bout) and event.cause == "end":
                     return
 
     def __rich__(self) -> Panel:

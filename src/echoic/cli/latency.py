@@ -22,6 +22,7 @@ async def measure_latency(settings: Settings, count: int) -> None:
     settings = settings.model_copy(
         update={
             "stream": "latency",
+            "page": settings.page.model_copy(update={"enabled": False}),
             "source": settings.source or "mic",
             "rules": {"answer": Rule(label=("0",), play=answer)},
             "tones": settings.tones.model_copy(update={"frequencies": (CALL_HZ, ANSWER_HZ)}),

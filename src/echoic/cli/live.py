@@ -28,13 +28,20 @@ Source = Annotated[
 ]
 
 
-def demo(mqtt: Broker = None, config: Config = None, assignments: Assignments = None) -> None:
+def demo(
+    trials: Annotated[
+        int, typer.Option(min=1, max=100, help="Trials of 10 s; more leave time to open the page.")
+    ] = 1,
+    mqtt: Broker = None,
+    config: Config = None,
+    assignments: Assignments = None,
+) -> None:
     """Watch echoic hear random tones turn into a pattern. Needs no sound card."""
     settings = settings_from("tones", config, assignments, {"mqtt.url": mqtt, "stream": "demo"})
     from echoic.cli.demo import watch_demo
     from echoic.cli.running import run_until_stopped
 
-    run_until_stopped(watch_demo(settings))
+    run_until_stopped(watch_demo(settings, trials))
 
 
 def devices(config: Config = None, assignments: Assignments = None) -> None:

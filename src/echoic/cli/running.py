@@ -6,7 +6,7 @@ import logging
 import signal
 import sys
 from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,6 +18,7 @@ from echoic.errors import OutputError
 from echoic.stream.listener import Listener
 from echoic.stream.sinks.connection import connect, topic
 from echoic.stream.sources.base import Source
+from echoic.web.server import serve_page
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +61,14 @@ async def watched(
 
 
 async def announce_and_run(listener: Listener) -> None:
+    async with AsyncExitStack() as resources:
+        if (page := next(iter(listener.streams.values())).settings.page).enabled:
+            log.info("watch at %s", await resources.enter_async_context(serve_page(listener.streams, page)))
+        _announce(listener)
+        await listener.run()
+
+
+def _announce(listener: Listener) -> None:
     loop = asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(listener.stop))
@@ -70,4 +79,3 @@ async def announce_and_run(listener: Listener) -> None:
     for status in listener.statuses():
         if listener.streams[status["stream"]].settings.rules:
             log.info("the actions of %s are %s", status["stream"], "ARMED" if status["armed"] else "disarmed")
-    await listener.run()

@@ -47,6 +47,15 @@ class MetricsSettings(Section):
     """Unset, it is 9464, or a free one if that is taken."""
 
 
+class PageSettings(Section):
+    enabled: bool = True
+    """Whether `run` and `demo` serve the live page."""
+    host: str = "127.0.0.1"
+    """The address to listen on. The page has no password, and shows and plays what is heard."""
+    port: int | None = Field(default=None, ge=0, le=65535)
+    """Unset, it is 8464, or a free one if that is taken."""
+
+
 class OutputSettings(Section):
     jsonl: Path | None = None
     """A file that a live run appends its events to; `-` is standard output."""

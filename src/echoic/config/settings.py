@@ -9,7 +9,14 @@ from echoic.config.birdsong import BirdsongSettings
 from echoic.config.change import ChangeSettings
 from echoic.config.closed_loop import ActionSettings, EarlySettings, Rule
 from echoic.config.hmm import HMMSettings
-from echoic.config.outputs import ClipSettings, LogSettings, MetricsSettings, MqttSettings, OutputSettings
+from echoic.config.outputs import (
+    ClipSettings,
+    LogSettings,
+    MetricsSettings,
+    MqttSettings,
+    OutputSettings,
+    PageSettings,
+)
 from echoic.config.section import Section
 from echoic.config.segmenters import MidiSettings, MusicSettings, ToneSettings
 
@@ -129,6 +136,7 @@ class Settings(Section):
     actions: ActionSettings = Field(default_factory=ActionSettings)
     mqtt: MqttSettings = Field(default_factory=MqttSettings)
     metrics: MetricsSettings = Field(default_factory=MetricsSettings)
+    page: PageSettings = Field(default_factory=PageSettings)
     output: OutputSettings = Field(default_factory=OutputSettings)
     log: LogSettings = Field(default_factory=LogSettings)
     clips: ClipSettings = Field(default_factory=ClipSettings)

@@ -23,6 +23,7 @@ from echoic.stream.health import InputMeter
 from echoic.stream.metrics import Metrics
 from echoic.stream.outlets import Outlets
 from echoic.stream.pipeline import Pipeline
+from echoic.stream.recent import Recent
 from echoic.stream.sources.base import Source, one_channel
 from echoic.stream.sources.microphone import Microphone
 from echoic.stream.sources.replay import Replay
@@ -48,6 +49,7 @@ class LiveStream:
         self.state, self.error = "waiting", ""
         self.source: Source | None = None
         self.meter: InputMeter | None = None
+        self.recent = Recent()
         self._clips: Clips | None = None
         self._checkpoint_failure: str | None = None
         self._last_sound = self._last_checkpoint = time.monotonic()
@@ -101,6 +103,7 @@ class LiveStream:
         if isinstance(block, np.ndarray):
             block = one_channel(block, self._channel) if block.ndim == 2 else block
             meter.hear(block)
+            self.recent.hear(block, self.pipeline)
             if self._clips:
                 self._clips.hear(block)
         elif self._clips and isinstance(block, Lost):
@@ -137,6 +140,7 @@ class LiveStream:
                 self._actor.lsl.offer(events)
             if self._clips:
                 self._clips.offer(events)
+            self.recent.offer(events, self.pipeline)
             self._metrics.count(
                 self.name, events, time.perf_counter() - self.source.clock.moment(events[0].decided)
             )

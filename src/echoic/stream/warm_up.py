@@ -26,8 +26,8 @@ def warm_up(settings: Settings, origin: Origin) -> None:
     test.scan([0.0])
     test.update(0.0)
     pipeline.expectation.labels.model.grow(pipeline.expectation.labels.model.alphabet_size + 1)
-    pipeline.switch(origin, remember=False)
     pipeline.expectation.restore(pipeline.expectation.state(), 0.0)
+    pipeline.switch(origin, remember=False)
     _warm.add(kind)
 
 

@@ -27,6 +27,12 @@ class RegimeDetector:
         self._sounds, self._latest = self._sounds + 1, observation.time
         return self._method.update(observation, self._budget(observation.time))
 
+    @property
+    def reading(self) -> tuple[float, float]:
+        """The statistic and threshold of the Mann-Whitney test that is nearest to a detection."""
+        readings = ((test.statistic, test.threshold) for test in self._method.tests)
+        return max(readings, key=lambda pair: pair[0] / pair[1], default=(0.0, math.inf))
+
     def reset(self) -> None:
         """Begin a new regime. The rate of sounds is remembered."""
         self._method.reset()

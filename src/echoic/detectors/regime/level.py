@@ -32,7 +32,7 @@ class LevelWatch:
 
     def __init__(self, rise: float, fall: float, shortest: int) -> None:
         self._rise, self._fall, self._shortest = rise, fall, math.ceil(shortest / POOL)
-        self._test = MannWhitney(LENIENT_ARL0, STARTUP, WINDOW)
+        self.test = MannWhitney(LENIENT_ARL0, STARTUP, WINDOW)
         self._starts: deque[int] = deque(maxlen=WINDOW)
         self._sum, self._count, self._start = 0.0, 0, 0
 
@@ -45,10 +45,10 @@ class LevelWatch:
         if self._count:
             return None
         self._starts.append(self._start)
-        return self._examine(budget) if self._test.probe(self._sum / POOL) else None
+        return self._examine(budget) if self.test.probe(self._sum / POOL) else None
 
     def _examine(self, budget: float) -> Finding | None:
-        values = self._test.values
+        values = self.test.values
         lengths = np.arange(1, min(LONGEST_DELAY + self._shortest, len(values) // 2) + 1)
         latest = np.cumsum(values[: -len(lengths) - 1 : -1])
         sizes = latest / lengths - (values.sum() - latest) / (len(values) - lengths)
@@ -59,8 +59,8 @@ class LevelWatch:
         if length < self._shortest:
             return None
         sign = math.copysign(1, sizes[length - 1])
-        statistic = sign * self._test.statistic_at(len(values) - length)
-        if statistic <= self._test.threshold:
+        statistic = sign * self.test.statistic_at(len(values) - length)
+        if statistic <= self.test.threshold:
             return None
         if self._shortest:  # Two odd passages with an ordinary one between them are not a regime.
             parts = np.array_split(values[-length:] - values[:-length].mean(), min(length, PARTS))
@@ -70,7 +70,7 @@ class LevelWatch:
             budget / (POOL * SHORTEST_BLOCK)
         ):
             return None
-        return Finding(self._starts[-length], "up" if sign > 0 else "down", statistic, self._test.threshold)
+        return Finding(self._starts[-length], "up" if sign > 0 else "down", statistic, self.test.threshold)
 
 
 def evidence(baseline: Floats, recent: Floats) -> float:

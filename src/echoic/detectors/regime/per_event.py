@@ -37,6 +37,10 @@ class PerEventDetector:
     def warming_up(self) -> bool:
         return len(self._held) < self._settings.startup
 
+    @property
+    def tests(self) -> list[MannWhitney]:
+        return [self._test]
+
     def history(self) -> list[Observation]:
         return list(self._held)
 

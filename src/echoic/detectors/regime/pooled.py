@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from echoic.config.change import ChangeSettings
+from echoic.detectors.mann_whitney import MannWhitney
 from echoic.detectors.regime.explain import moved_labels, moved_transitions
 from echoic.detectors.regime.history import History
 from echoic.detectors.regime.level import LevelWatch
@@ -39,6 +40,10 @@ class PooledDetector:
     @property
     def warming_up(self) -> bool:
         return self._count < self._settings.warm_up
+
+    @property
+    def tests(self) -> list[MannWhitney]:
+        return [level.test for level in self._levels.values()]
 
     def history(self) -> Iterator[Observation]:
         return (sound for sound, _ in self._history.unpacked())

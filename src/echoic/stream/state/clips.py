@@ -13,11 +13,22 @@ import soundfile
 from echoic.compiled import Samples
 from echoic.config.outputs import ClipSettings
 from echoic.events import Bout, Change, Event, Trigger
+from echoic.stream.ring import SampleRing
 
+FOLDER = "clips"
 MOST_WAITING = 100
 SPARE_SECONDS = 10.0
 
 log = logging.getLogger(__name__)
+
+
+def clip_path(folder: Path, event: Event) -> Path:
+    """Where a stream's folder has the event's clip, if one was recorded."""
+    return folder / FOLDER / _name(event)
+
+
+def _name(event: Event) -> str:
+    return f"{event.utc:%Y%m%dT%H%M%S.%f}Z-{event.run[:8]}-{event.seq}-{event.type}.flac"
 
 
 class Clip(NamedTuple):
@@ -30,9 +41,8 @@ class Clips:
     """The pipeline's thread calls `hear`, `skip` and `offer`. Another calls `write`, which may wait."""
 
     def __init__(self, settings: ClipSettings, folder: Path, rate: int) -> None:
-        self._settings, self._folder, self._rate = settings, folder / "clips", rate
-        self._ring = np.zeros(round((settings.longest + SPARE_SECONDS) * rate), np.float32)
-        self._position = 0
+        self._settings, self._folder, self._rate = settings, folder / FOLDER, rate
+        self._ring = SampleRing(round((settings.longest + SPARE_SECONDS) * rate))
         self._waiting: deque[Clip] = deque()
         self._files = deque((path, path.stat().st_size) for path in sorted(self._folder.glob("*.flac")))
         self._bytes = sum(size for _, size in self._files)
@@ -40,19 +50,10 @@ class Clips:
         self.failure: str | None = None
 
     def hear(self, samples: Samples) -> None:
-        kept = samples[-len(self._ring) :]
-        start = (self._position + len(samples) - len(kept)) % len(self._ring)
-        room = len(self._ring) - start
-        self._ring[start : start + len(kept)], self._ring[: max(0, len(kept) - room)] = (
-            kept[:room],
-            kept[room:],
-        )
-        self._position += len(samples)
+        self._ring.hear(samples)
 
     def skip(self, seconds: float) -> None:
-        silence = min(count := round(seconds * self._rate), len(self._ring))
-        self._position += count - silence
-        self.hear(np.zeros(silence, np.float32))
+        self._ring.skip(round(seconds * self._rate))
 
     def offer(self, events: Sequence[Event]) -> None:
         settings = self._settings
@@ -61,7 +62,7 @@ class Clips:
                 start = event.change_onset if isinstance(event, Change) else event.onset
                 end = (event.offset if isinstance(event, Bout) else event.decided) + settings.after
                 first = max(0.0, start - settings.before, end - settings.longest)
-                name = f"{event.utc:%Y%m%dT%H%M%S.%f}Z-{event.run[:8]}-{event.seq}-{event.type}.flac"
+                name = _name(event)
                 if len(self._waiting) < MOST_WAITING:
                     self._waiting.append(Clip(name, round(first * self._rate), round(end * self._rate)))
                 else:
@@ -72,13 +73,10 @@ class Clips:
         return bool(self._waiting)
 
     def write(self, *, finished: bool = False) -> None:
-        while self._waiting and (finished or self._waiting[0].last <= self._position):
+        while self._waiting and (finished or self._waiting[0].last <= self._ring.position):
             name, first, last = self._waiting.popleft()
-            start = first % len(self._ring)
-            samples = self._ring.take(
-                np.arange(start, start + min(last, self._position) - first), mode="wrap"
-            )
-            if self._position - first > len(self._ring):  # Overwritten while the disk was slow.
+            samples = self._ring.read(first, last)
+            if not self._ring.holds(first):  # Overwritten while the disk was slow.
                 self.dropped += 1
             else:
                 self._store(self._folder / name, np.clip(np.nan_to_num(samples), -1, 1))

@@ -1,0 +1,60 @@
+"""The command that writes a report."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from echoic.cli.common import Assignments, Config, Model, Preset, State, StreamName, settings_from
+from echoic.errors import OutputError, SettingsError
+
+
+def report(
+    out: Annotated[Path, typer.Option(metavar="FILE.html", help="Where to write.")],
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[PATH]...", help="Recordings, or one .jsonl file. Default: the stream's log."
+        ),
+    ] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="TIME", help="For a log, such as 2027-03-01T06:00.")
+    ] = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME")] = None,
+    preset: Preset = None,
+    model: Model = None,
+    stream: StreamName = None,
+    state: State = None,
+    config: Config = None,
+    assignments: Assignments = None,
+) -> None:
+    """Write one self-contained HTML file about recordings or a log."""
+    check_page_destination(out)
+    is_log = not paths or [path.suffix.lower() for path in paths] == [".jsonl"]
+    if (since or until) and not is_log:
+        raise SettingsError("--since and --until are for a log: recordings carry no date")
+    options = {"model": model, "stream": stream, "state": state}
+    settings = settings_from(
+        preset, config, assignments, options, usual="birdsong" if is_log or model else None
+    )
+    from echoic.cli.progress import SkippedFiles, tracked
+    from echoic.offline.analyse import recordings
+    from echoic.offline.export import parse_time
+    from echoic.offline.report.sources import of_log, of_recordings
+
+    with SkippedFiles() as skipped:
+        if paths and not is_log:
+            text = of_recordings(tracked(recordings(paths), "Listening"), settings, skipped.add)
+        else:
+            span = parse_time(since, -math.inf), parse_time(until, math.inf)
+            text = of_log(paths[0] if paths else None, settings, *span)
+        out.write_text(text, "utf-8", "replace")
+
+
+def check_page_destination(path: Path) -> None:
+    """The suffix keeps a slip of the hand from replacing a recording or a model."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise OutputError(f"{path} would hold a web page: end its name in .html")
+    if not path.parent.is_dir():
+        raise OutputError(f"cannot write {path}: there is no folder {path.parent}")

@@ -1,0 +1,1 @@
+"""One self-contained HTML file about recordings or a log."""

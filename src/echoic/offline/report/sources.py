@@ -1,0 +1,71 @@
+"""Reports from recordings, from a log, and of a model that has just been fitted."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+
+from echoic.config.settings import Settings
+from echoic.errors import InputError
+from echoic.events import AnyEvent, Decision, Event
+from echoic.offline.analyse import OnError, Paths, analyse_in_batches, recordings
+from echoic.offline.export import read_json_lines
+from echoic.offline.report.document import heading, paragraph, report, table
+from echoic.offline.report.summary import Summary
+from echoic.stream.fitted import FittedModel, load_model
+from echoic.stream.state.event_log import read_log
+from echoic.stream.state.folder import stream_folder
+
+COMPARED_SIZES = (6, 10, 14, 20)
+
+
+def of_recordings(
+    files: Iterable[Path], settings: Settings, on_error: OnError, more: Iterable[str] = ()
+) -> str:
+    """The files are heard as one stream, so that a label means the same in all of them."""
+    batches = analyse_in_batches(files, settings, continuous=True, on_error=on_error)
+    summary = Summary(event for batch in batches for event in batch.events)
+    shown = load_model(settings.model).applied_to(settings) if settings.model else settings
+    return report(summary, shown, read_sound=True, more=more)
+
+
+def of_log(file: Path | None, settings: Settings, since: float, until: float) -> str:
+    """From JSON Lines, or else from the stream's own log."""
+    events: Iterator[Event | Decision]
+    if file:
+        events = (
+            msgspec.convert(record, AnyEvent | Decision) for record in read_json_lines(file, since, until)
+        )
+    else:
+        decode = msgspec.json.Decoder(AnyEvent | Decision).decode
+        entries = read_log(stream_folder(settings.state, settings.stream), since, until)
+        events = (decode(entry.payload) for entry in entries)
+    try:
+        return report(Summary(events), settings, read_sound=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{file or 'the log'} holds something that is not an event: {error}") from None
+
+
+def of_fit(paths: Paths, settings: Settings, model: Path) -> str:
+    """The fit has named the files that cannot be read."""
+    files = recordings(paths)
+    more = _model_comparison(files, settings) if isinstance(load_model(model), FittedModel) else ()
+    return of_recordings(files, settings.model_copy(update={"model": model}), lambda _: None, more)
+
+
+def _model_comparison(files: list[Path], settings: Settings) -> Iterator[str]:
+    from echoic.offline.fit.comparison import compare
+
+    yield heading("Model comparison")
+    try:
+        candidates = compare(
+            files, settings, COMPARED_SIZES, paper_features=False, restarts=2, on_error=lambda _: None
+        )
+    except InputError as error:
+        yield paragraph(f"Not made: {error}.")
+        return
+    yield paragraph("Hidden Markov models of each order, best first, in nats a syllable. Higher is better.")
+    rows = [
+        (c.order, c.states, f"{c.lower_bound:.3f}", f"{c.held_out_log_likelihood:.3f}") for c in candidates
+    ]
+    yield table(("Order", "States", "Lower bound", "Held-out log likelihood"), rows)
