@@ -8,17 +8,30 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
+from filelock import FileLock, Timeout
+
+
+def _jack_name():
+    """JACK has room for eight servers, and frees a killed one's place only when its name is used again."""
+    for number in range(8):
+        name = f"echoic-test-{os.getuid()}-{number}"
+        with suppress(Timeout):
+            return name, FileLock(Path(tempfile.gettempdir(), f"{name}.lock")).acquire(timeout=0)
+    return name, None  # More processes than that cannot all have a server anyway.
+
 
 ECHOIC = [sys.executable, "-m", "echoic"]
+JACK_NAME, _held_until_exit = _jack_name()
 JACK_ENVIRONMENT = {
-    "JACK_DEFAULT_SERVER": f"echoic-test-{os.getpid()}",
+    "JACK_DEFAULT_SERVER": JACK_NAME,
     "JACK_NO_START_SERVER": "1",
     "JACK_NO_AUDIO_RESERVATION": "1",
 }
@@ -208,10 +221,9 @@ class Bench:
 
     def jack(self, period=1024, channels=2):
         ctypes.util.find_library("portaudio") or missing("PortAudio")
-        name = JACK_ENVIRONMENT["JACK_DEFAULT_SERVER"]
         driver = ["-d", "dummy", "-r", 48000, "-p", period, "-C", channels, "-P", 2]
         # Synchronous mode makes the server wait for a late client instead of skipping its block.
-        server = self.start(program("jackd"), "-n", name, "--sync", "--timeout", 2000, "-R", *driver)
+        server = self.start(program("jackd"), "-n", JACK_NAME, "--sync", "--timeout", 2000, "-R", *driver)
         subprocess.run([program("jack_wait"), "-w", "-t", "20"], check=True, capture_output=True)
         return server
 

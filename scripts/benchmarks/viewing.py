@@ -18,17 +18,18 @@ from tests.inputs import write_audio
 from tests.rig import Bench, exported, of_type
 
 
-def lost_samples(bench, model, seconds=20):
+def lost_samples(bench, model, seconds=40):
     bench.jack(256)
     run = bench.listen(
         "--source", "mic:system", "--preset", "birdsong", "--model", model, "--state", bench.folder
     )
     bench.play(write_audio(bench.folder / "song.wav", song_at(48000)), "repeat")
     bench.start(sys.executable, "-c", VIEWER, run.page_url, 3).says("open")
+    opened = datetime.now(UTC).isoformat()
     time.sleep(seconds)
     run.terminate()
     run.wait()
-    log = exported(bench.folder)
+    log = exported(bench.folder, "--since", opened)
     show(
         "JACK with 3 tabs",
         sounds=len(of_type(log, "surprise")),
@@ -58,6 +59,6 @@ if __name__ == "__main__":
         million(Path(scratch), model)
         for tabs in (0, 3):
             with tempfile.TemporaryDirectory() as folder, Bench(folder) as bench:
-                to_a_subscriber(bench, model, 20, tabs)
+                to_a_subscriber(bench, model, 40, tabs)
         with tempfile.TemporaryDirectory() as folder, Bench(folder) as bench:
             lost_samples(bench, model)

@@ -1,6 +1,7 @@
 """Analyses an archive a file at a time, on local cores or a Dask cluster, and can resume."""
 
 import hashlib
+import sys
 import uuid
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -33,7 +34,7 @@ def analyse_file(path: Path, settings: Settings) -> tuple[bytes, str | None]:
 @contextmanager
 def workers(jobs: int, scheduler: str | None) -> Iterator[tuple[Executor, int]]:
     if scheduler is None:
-        pool = ProcessPoolExecutor(jobs)
+        pool = ProcessPoolExecutor(min(jobs, 61) if sys.platform == "win32" else jobs)  # Its limit there.
         try:
             yield pool, jobs
         finally:

@@ -46,6 +46,8 @@ class Repertoire(NamedTuple):
 
 @dataclass(frozen=True)
 class FittedModel:
+    """A bird's segmentation, labels and sequence statistics. Get one from `fit` or `load`."""
+
     birdsong: BirdsongSettings
     hmm: Snapshot
     repertoire: Repertoire

@@ -11,6 +11,7 @@ import gc
 import json
 import os
 import queue
+import signal
 import struct
 import sys
 import threading
@@ -41,14 +42,20 @@ def portaudio() -> Any:
 
 
 def devices(kind: str = "input") -> list[dict[str, Any]]:
-    return [device for device in portaudio().query_devices() if device[f"max_{kind}_channels"] > 0]
+    """Windows lists a card once for each sound system, so a name that recurs gets its system's too."""
+    found = [device for device in portaudio().query_devices() if device[f"max_{kind}_channels"] > 0]
+    names = [device["name"] for device in found]
+    for device in found:
+        if names.count(device["name"]) > 1:
+            device["name"] += ", " + portaudio().query_hostapis(device["hostapi"])["name"]
+    return found
 
 
 def _find(name: str | None, kind: str) -> Any:
     try:
         return portaudio().query_devices(int(name) if name and name.isdecimal() else name, kind)
     except (ValueError, portaudio().PortAudioError):
-        names = ", ".join(device["name"] for device in devices(kind))
+        names = "; ".join(device["name"] for device in devices(kind))
         wanted = f"no single sound {kind} matches {name!r}" if name else f"there is no default sound {kind}"
         raise DeviceError(f"{wanted}: " + (f"choose from {names}" if names else "connect one")) from None
 
@@ -163,6 +170,7 @@ def _send(data: bytes) -> None:
 
 
 def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows sends Ctrl-C here too, despite the new session.
     try:
         capture = Capture(**json.loads(sys.stdin.buffer.readline()))
         _send(json.dumps(capture.reply).encode() + b"\n")

@@ -39,7 +39,7 @@ def midi_systems(kind: str = "input") -> list[tuple[Any, list[str]]]:
     systems = []
     for api in get_api_names():
         backend = mido.Backend(f"mido.backends.rtmidi/{api}")
-        with _quiet(), suppress(SystemError, OSError):
+        with _quiet(), suppress(OSError):
             systems.append((backend, getattr(backend, f"get_{kind}_names")()))
     return systems
 
@@ -63,7 +63,7 @@ def open_port(name: str | None, kind: str) -> Any:
                 )
             if matching:
                 return getattr(matching[0][0], f"open_{kind}")(matching[0][1])
-    except (SystemError, OSError) as error:
+    except (OSError, RuntimeError) as error:  # The latter: Windows has no virtual ports.
         raise DeviceError(f"cannot open the MIDI port {name or ''}: {error}") from None
     wanted = f"no MIDI {kind} matches {name!r}" if name else "no MIDI instrument is connected"
     raise DeviceError(f"{wanted}: choose from {', '.join([*(port for _, port in ports), VIRTUAL])}")

@@ -1,7 +1,7 @@
 // Asks echoic for what is new, and shows either all streams or one.
 import { Timeline } from "./timeline.js";
 
-const DETAIL_MS = 200, OVERVIEW_MS = 1000, PATIENCE_MS = 5000;
+const DETAIL_MS = 200, OVERVIEW_MS = 1000, PATIENCE_MS = 5000, REST_FACTOR = 20;
 const byId = (id) => document.getElementById(id);
 let timeline, shownChanges;
 
@@ -85,8 +85,10 @@ async function refresh() {
   timeline.add(news);
   byId("level").replaceChildren(...level(news.status));
   showChanges(news);
+  const began = performance.now();
   if (!byId("hold").checked) await timeline.draw(byId("plot"), Number(byId("span").value));
-  return DETAIL_MS;
+  // The browser often shares its computer with the pipeline, so a slow one draws less often.
+  return Math.min(Math.max(DETAIL_MS, REST_FACTOR * (performance.now() - began)), OVERVIEW_MS);
 }
 
 byId("span").value = innerWidth < 700 ? "2" : "5";

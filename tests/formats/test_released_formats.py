@@ -1,0 +1,47 @@
+"""Files that a release wrote, from synthesised input. Never remake them: a new format gets a folder."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import echoic
+from echoic.stream.blocks import Midi
+from echoic.stream.state import checkpoint
+from tests.inputs import events_of, heard, labels
+from tests.rig import exported, of_type
+from tests.synthetic_song import sing
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return Path(shutil.copytree(Path(__file__).with_name("1"), tmp_path / "stored"))
+
+
+def test_a_bird(stored):
+    events = heard(sing("abcabd", 48000, seed=9).samples, "birdsong", model=stored / "bird.npz")
+    assert labels(events) == list("abcabd") == [event["label"] for event in of_type(events, "early")]
+
+
+def test_a_corpus(stored):
+    notes = [Midi(place / 4, 0x90, key, 64) for place, key in enumerate([60, 62, 64])]
+    events = events_of(notes, "midi", echoic.Origin("keys", "midi"), model=stored / "corpus.npz")
+    assert of_type(events, "surprise")[-1]["ppm"]["long_term_information_content"] < 1
+
+
+def test_sequence_models(stored):
+    decay, classic = echoic.PPMDecay(3, order_bound=2), echoic.PPM(3)
+    for model in (decay, classic):
+        model.model_sequence([0, 1, 2] * 5, range(15))
+    assert echoic.PPMDecay.load(stored / "ppm_decay.npz").update(0, 15) == pytest.approx(decay.update(0, 15))
+    assert echoic.PPM.load(stored / "ppm.npz").update(0) == pytest.approx(classic.update(0))
+
+
+def test_settings_a_log_and_a_checkpoint(stored):
+    settings = echoic.load_settings(None, stored / "settings.toml")
+    assert settings.rules["branch"].label == ("c",)
+    assert labels(exported(stored)) == list("abc" * 8)
+    pipeline = echoic.Pipeline(settings, echoic.Origin("song", "audio", 48000))
+    checkpoint.resume(pipeline, None, stored / "main")
+    events = pipeline.push(sing("cba", 48000).samples) + pipeline.finish()
+    assert [event.label for event in events if event.type == "surprise"] == list("cba")
