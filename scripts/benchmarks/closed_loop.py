@@ -159,17 +159,33 @@ import signal, sys
 from tests.rig import browser
 signal.signal(signal.SIGTERM, lambda *_: sys.exit())
 with browser() as chromium:
-    tabs = [chromium.new_page() for _ in range(int(sys.argv[2]))]
+    tabs = [chromium.new_page() for _ in range(3)]
     for tab in tabs:
         tab.goto(sys.argv[1])
         tab.locator("#plot svg").first.wait_for()
     print("open", flush=True)
     tab.wait_for_timeout(1e9)
 """
+POLLER = """
+import json, sys, time
+from tests.rig import page
+print("open", flush=True)
+query, seq = "", 0
+while True:
+    for _ in range(3):
+        news = json.loads(page(f"{sys.argv[1]}/stream?name=main{query}")[1])
+        time.sleep(0.2 / 3)
+    if news["events"]:
+        seq = news["events"][-1]["seq"] + 1
+    if news["spectrogram"]:
+        column = round(news["status"]["time"] / news["spectrogram"]["column_seconds"]) - 2
+        query = f"&run={news['status']['run']}&column={column}&seq={seq}"
+"""
+VIEWERS = {"three tabs": VIEWER, "three tabs' requests": POLLER}
 SCRAPER = "import sys, time\nfrom tests.rig import page\nwhile True: page(sys.argv[1]); time.sleep(0.2)"
 
 
-def to_a_subscriber(bench, model, seconds=40, tabs=0):
+def to_a_subscriber(bench, model, seconds=40, viewer=None):
     """Blocks are written to the run's pipe in real time. Bare publishes go in between."""
     broker, song, arrivals, bare, written = bench.mosquitto(), song_at(48000), [], [], []
     listener, publisher = (paho.Client(paho.CallbackAPIVersion.VERSION2) for _ in range(2))
@@ -203,8 +219,8 @@ def to_a_subscriber(bench, model, seconds=40, tabs=0):
         bufsize=0,
     )
     bench.start(sys.executable, "-c", SCRAPER, run.says(r"http://\S+/metrics")[0])
-    if tabs:
-        bench.start(sys.executable, "-c", VIEWER, run.page_url, tabs).says("open")
+    if viewer:
+        bench.start(sys.executable, "-c", VIEWERS[viewer], run.page_url).says("open")
     start = time.perf_counter()
     for number in range(seconds * 48000 // PERIOD):
         time.sleep(max(0, start + number * PERIOD / 48000 - time.perf_counter()))
@@ -224,7 +240,7 @@ def to_a_subscriber(bench, model, seconds=40, tabs=0):
     ]
     theirs = np.array([at for at, message in arrivals if message.topic == "bare"]) - bare
     show(
-        f"block written to subscriber with {tabs} tabs, ms at the median and 99th percentile",
+        f"block written to subscriber with {viewer or 'no tab'}, ms at the median and 99th percentile",
         events=len(ours),
         echoic=(1000 * np.percentile(ours, (50, 99))).round(3).tolist(),
         bare_publish=(1000 * np.percentile(theirs, (50, 99))).round(3).tolist(),

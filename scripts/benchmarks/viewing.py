@@ -12,7 +12,7 @@ from msgspec.structs import replace
 import echoic
 from echoic.events import to_json
 from echoic.stream.state.event_log import Entry, EventLog
-from scripts.benchmarks.closed_loop import VIEWER, song_at, to_a_subscriber
+from scripts.benchmarks.closed_loop import VIEWER, VIEWERS, song_at, to_a_subscriber
 from scripts.benchmarks.common import SONG, command, median_seconds, show
 from tests.inputs import write_audio
 from tests.rig import Bench, exported, of_type
@@ -24,7 +24,7 @@ def lost_samples(bench, model, seconds=40):
         "--source", "mic:system", "--preset", "birdsong", "--model", model, "--state", bench.folder
     )
     bench.play(write_audio(bench.folder / "song.wav", song_at(48000)), "repeat")
-    bench.start(sys.executable, "-c", VIEWER, run.page_url, 3).says("open")
+    bench.start(sys.executable, "-c", VIEWER, run.page_url).says("open")
     opened = datetime.now(UTC).isoformat()
     time.sleep(seconds)
     run.terminate()
@@ -57,8 +57,8 @@ if __name__ == "__main__":
         model = Path(scratch) / "bird.npz"
         echoic.fit(SONG / "gy6or6/train", echoic.load_settings("birdsong")).save(model)
         million(Path(scratch), model)
-        for tabs in (0, 3):
+        for viewer in (None, *VIEWERS):
             with tempfile.TemporaryDirectory() as folder, Bench(folder) as bench:
-                to_a_subscriber(bench, model, 40, tabs)
+                to_a_subscriber(bench, model, 40, viewer)
         with tempfile.TemporaryDirectory() as folder, Bench(folder) as bench:
             lost_samples(bench, model)

@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Callable
-from typing import Any, TypeVar, cast, overload
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar, overload
 
 import numba
 import numpy as np
@@ -23,8 +25,12 @@ def kernel(function: Function, /) -> Function: ...
 def kernel(**options: Any) -> Callable[[Function], Function]: ...
 def kernel(function: Function | None = None, /, **options: Any) -> Any:
     """Compile with Numba: cached on disk, and releasing the GIL so that capture and I/O go on."""
-    compile_function = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
-    return compile_function if function is None else cast(Function, compile_function(function))
+    if function is None:
+        return partial(kernel, **options)
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    with suppress(RuntimeError):  # No folder can be written, so every start compiles.
+        compiled.enable_caching()
+    return compiled
 
 
 class _CompilationNotice(event.Listener):  # type: ignore[misc]
