@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -65,7 +66,7 @@ def call(name, function):
         return f"`{name}`"
     signature = inspect.signature(function)
     bare = [p.replace(annotation=p.empty) for p in signature.parameters.values() if p.name != "self"]
-    return f"`{name}{inspect.Signature(bare)}`"
+    return re.sub(r"<function .*? at 0x\w+>", "...", f"`{name}{inspect.Signature(bare)}`")
 
 
 def summary(thing):

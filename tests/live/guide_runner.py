@@ -6,6 +6,7 @@ Run it in a network namespace: the guides use the usual ports, and LSL listens o
 import os
 import re
 import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -56,6 +57,9 @@ def carry_out(bench, line):
             process.send_signal(signal.SIGINT)
         process.wait(90)
         player.terminate()
+        player.wait()
+        # A client that joins while JACK is still clearing away these two can fail.
+        wait_for(lambda: re.fullmatch(r"(system:\S+\s)+", subprocess.getoutput("jack_lsp") + "\n"), "JACK")
     assert process.wait(120) == 0, f"{line}: {process.messages}"
 
 

@@ -280,7 +280,7 @@ def test_cages_share_a_card_survive_each_other_and_may_have_any_name(bench, tmp_
     listening = [
         link.laddr.ip for link in psutil.Process(run.pid).net_connections() if link.status == "LISTEN"
     ]
-    assert listening == ["127.0.0.1"]
+    assert listening == ["127.0.0.1"] * 2  # Metrics and the page.
     stop(run, 1)
     assert "broken: cannot read the model" in run.messages
     assert {event["stream"] for event in subscriber.events("surprise") if event["ppm"]} == set(names)
