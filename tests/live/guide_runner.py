@@ -6,7 +6,6 @@ Run it in a network namespace: the guides use the usual ports, and LSL listens o
 import os
 import re
 import signal
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -43,8 +42,11 @@ def furnish(folder, text):
 
 
 def carry_out(bench, line):
+    is_live = line.startswith(("echoic run", "echoic latency"))
+    # Each gets a server of its own, as a synchronous one can stall for 40 s after a client is killed.
+    server = bench.jack(512) if is_live else None
     process = bench.start("bash", "-c", f"exec {line}", cwd=bench.folder)
-    if line.startswith(("echoic run", "echoic latency")):
+    if is_live:
         process.says("listening to")
         is_run = line.startswith("echoic run")
         sound = ("trials.wav" if "tones" in line else "tuesday/0.wav") if is_run else "silence.wav"
@@ -56,10 +58,9 @@ def carry_out(bench, line):
             time.sleep(LISTENED_SECONDS)
             process.send_signal(signal.SIGINT)
         process.wait(90)
-        player.terminate()
-        player.wait()
-        # A client that joins while JACK is still clearing away these two can fail.
-        wait_for(lambda: re.fullmatch(r"(system:\S+\s)+", subprocess.getoutput("jack_lsp") + "\n"), "JACK")
+        for helper in (player, server):
+            helper.kill()
+            helper.wait()
     assert process.wait(120) == 0, f"{line}: {process.messages}"
 
 
@@ -67,7 +68,6 @@ def main(guide, folder):
     text = Path(guide).read_text()
     furnish(folder, text)
     with Bench(folder) as bench:
-        bench.jack(512)
         if "mqtt://127.0.0.1" in text:
             bench.mosquitto(1883)
         for block in re.findall(r"(?s)```sh\n(.*?)```", text):
