@@ -3,7 +3,7 @@
 Both sides get the same inputs and make a fresh model for each run. Times are CPU time, the median of
 several rounds, after compilation:
 
-    python scripts/benchmarks/kernels.py
+    python -m scripts.benchmarks.kernels
 """
 
 import argparse
@@ -17,20 +17,11 @@ import numpy as np
 
 from echoic.detectors.mann_whitney import MannWhitney
 from echoic.models.ppm_decay import PPMDecay
+from tests.models.ppm_decay_cases import PAPER_MODEL
 
-# The 15-item model of Harrison, Bianco, Chait and Pearce (2020), hearing 50 ms tones.
+# The paper's 15-item model hears 50 ms tones.
 ALPHABET_SIZE = 20
 INTERVAL = 0.05
-MODEL = {
-    "order_bound": 4,
-    "buffer_length_time": 1000,
-    "buffer_length_items": 15,
-    "only_learn_from_buffer": True,
-    "only_predict_from_buffer": True,
-    "ltm_weight": 0.6,
-    "ltm_half_life": 3.5,
-    "noise": 0.8,
-}
 ARL0 = 10_000
 BLOCK = 20_000
 ROUNDS = 5
@@ -78,7 +69,7 @@ def r_seconds(package, call, data, setup=""):
 
 
 def r_ppm_seconds(symbols):
-    arguments = ", ".join(f"{name} = {str(value).upper()}" for name, value in MODEL.items())
+    arguments = ", ".join(f"{name} = {str(value).upper()}" for name, value in PAPER_MODEL.items())
     model = f"ppm::new_ppm_decay({ALPHABET_SIZE}, {arguments})"
     call = f"ppm::model_seq({model}, symbols, time = times, return_distribution = FALSE)"
     setup = f"symbols <- as.integer(x) + 1L; times <- (seq_along(x) - 1) * {INTERVAL}"
@@ -103,14 +94,14 @@ def compare_ppm(rng):
 
 
 def sequence_seconds(symbols, times):
-    return our_seconds(lambda: PPMDecay(ALPHABET_SIZE, **MODEL).model_sequence(symbols, times))
+    return our_seconds(lambda: PPMDecay(ALPHABET_SIZE, **PAPER_MODEL).model_sequence(symbols, times))
 
 
 def update_seconds(symbols, times):
     events = list(zip(symbols.tolist(), times.tolist(), strict=True))
 
     def run():
-        model = PPMDecay(ALPHABET_SIZE, **MODEL)
+        model = PPMDecay(ALPHABET_SIZE, **PAPER_MODEL)
         for symbol, onset in events:
             model.update(symbol, onset)
 
@@ -160,9 +151,9 @@ def endless_stream(rng, events):
 
     They take turns, so that all meet the same machine load.
     """
-    model, seconds = PPMDecay(ALPHABET_SIZE, **MODEL), []
+    model, seconds = PPMDecay(ALPHABET_SIZE, **PAPER_MODEL), []
     for symbols, times in blocks(rng, events):
-        fresh = PPMDecay(ALPHABET_SIZE, **MODEL)
+        fresh = PPMDecay(ALPHABET_SIZE, **PAPER_MODEL)
         earlier = (rng.permutation(symbols), times - BLOCK * INTERVAL)
         turns = ((fresh, earlier), (fresh, (symbols, times)), (model, (symbols, times)))
         seconds.append([block_seconds(*turn) for turn in turns])
@@ -175,7 +166,7 @@ def endless_stream(rng, events):
 def memory_use(rng, events):
     """In a run of its own, because tracing slows allocation."""
     tracemalloc.start()
-    model = PPMDecay(ALPHABET_SIZE, **MODEL)
+    model = PPMDecay(ALPHABET_SIZE, **PAPER_MODEL)
     for number, block in enumerate(blocks(rng, events), start=1):
         model.model_sequence(*block)
         del block

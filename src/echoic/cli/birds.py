@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from echoic.cli.common import Assignments, Config, Model, Paths, Preset, print_table, settings_from
+from echoic.cli.common import (
+    Assignments,
+    Config,
+    Model,
+    Paths,
+    Preset,
+    check_folder_of,
+    print_table,
+    settings_from,
+)
 from echoic.cli.report import check_page_destination
 from echoic.errors import EchoicError, InputError, OutputError
 
@@ -160,8 +169,7 @@ def _check_destination(path: Path) -> None:
     """Before the work, and so that a slip of the hand cannot replace a recording."""
     from echoic.archive import read_archive
 
-    if not path.parent.is_dir():
-        raise OutputError(f"cannot write {path}: there is no folder {path.parent}")
+    check_folder_of(path)
     try:
         if path.exists() and path.stat().st_size:
             read_archive(path, "model")

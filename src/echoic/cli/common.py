@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from echoic.errors import OutputError
+
 if TYPE_CHECKING:
     from echoic.config.settings import Settings
 
@@ -44,6 +46,11 @@ def overrides_from(assignments: list[str] | None, options: dict[str, Any]) -> di
 
     given = {key: value for key, value in options.items() if value is not None}
     return dict(map(parse_assignment, assignments or ())) | given
+
+
+def check_folder_of(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise OutputError(f"cannot write {path}: there is no folder {path.parent}")
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -6,7 +6,16 @@ from typing import Annotated
 
 import typer
 
-from echoic.cli.common import Assignments, Config, Model, Preset, State, StreamName, settings_from
+from echoic.cli.common import (
+    Assignments,
+    Config,
+    Model,
+    Preset,
+    State,
+    StreamName,
+    check_folder_of,
+    settings_from,
+)
 from echoic.errors import OutputError, SettingsError
 
 
@@ -56,5 +65,4 @@ def check_page_destination(path: Path) -> None:
     """The suffix keeps a slip of the hand from replacing a recording or a model."""
     if path.suffix.lower() not in (".html", ".htm"):
         raise OutputError(f"{path} would hold a web page: end its name in .html")
-    if not path.parent.is_dir():
-        raise OutputError(f"cannot write {path}: there is no folder {path.parent}")
+    check_folder_of(path)

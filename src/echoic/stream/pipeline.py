@@ -73,10 +73,7 @@ class Pipeline:
 
     def new_trial(self) -> list[Event]:
         """Mark a trial: end the bout and, if the settings have trials, start the models afresh."""
-        self._end_bout(self.front.now, "trial")
-        self._bouts.end_trial()
-        if self.settings.sequence.trial_resets:
-            self._forget()
+        self._end_trial(self.front.now)
         return self._drain()
 
     def report_silence(self, since: float) -> list[Event]:
@@ -187,10 +184,13 @@ class Pipeline:
         if bouts.bout_ends < time and bouts.bout_ends < bouts.trial_ends:
             self._end_bout(max(bouts.bout_ends, self._decided), "pause")
         if bouts.trial_ends < time:
-            self._end_bout(max(bouts.trial_ends, self._decided), "trial")
-            bouts.end_trial()
-            if self.settings.sequence.trial_resets:
-                self._forget()
+            self._end_trial(max(bouts.trial_ends, self._decided))
+
+    def _end_trial(self, decided: float) -> None:
+        self._end_bout(decided, "trial")
+        self._bouts.end_trial()
+        if self.settings.sequence.trial_resets:
+            self._forget()
 
     def _end_bout(self, decided: float, cause: BoutCause) -> None:
         if extent := self._bouts.end_bout():

@@ -32,7 +32,6 @@ class States(NamedTuple):
     of_sounds: Integers
     """-1 for a sound whose state was dropped."""
     names: list[str]
-    comparison: list[VariationalHMM]
 
 
 def find_states(
@@ -55,7 +54,7 @@ def find_states(
     places = np.full(len(names), -1)
     places[kept] = range(len(kept))
     states = places[states]
-    return States(states, _name(corpus, states, [names[state] for state in kept], taken), comparison)
+    return States(states, _name(corpus, states, [names[state] for state in kept], taken))
 
 
 def _follow_labels(corpus: Corpus, data: Data, clusters: Integers) -> tuple[Integers, list[str]]:
