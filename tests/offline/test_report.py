@@ -79,3 +79,10 @@ def test_snippets_are_the_recordings_own_samples(tmp_path):
     snippets = read_snippets([early, across], InputSettings())
     assert snippets[across].samples.tolist() == samples[24000:72000].tolist()
     assert snippets[early].samples.tolist() == [0] * 480 + samples[:480].tolist()
+
+
+def test_an_armed_rule_with_no_action_is_counted_once(tmp_path):
+    sound = write_audio(tmp_path / "tones.wav", tone_audio(transition(0, 12, 0)))
+    options = ["--preset", "tones", "--state", tmp_path, "--set", "rules.all.refractory=0", "--arm"]
+    assert rig.echoic("run", "--source", sound, *options, *rig.ANY_PORTS).returncode == 0
+    assert "<td>all</td><td>fired</td><td>12</td>" in reported(tmp_path, "--state", tmp_path)

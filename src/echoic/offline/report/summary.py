@@ -52,7 +52,7 @@ class Summary:
         for event in events:
             if not isinstance(event, Decision):
                 self._add(event)
-            elif event.rule is not None:
+            elif event.rule is not None and event.outcome != "fired":  # Its trigger is counted as that.
                 self.outcomes[event.rule, " ".join(filter(None, (event.action, event.outcome)))] += 1
         self._end_excerpt()
 
