@@ -155,6 +155,7 @@ def test_an_unplugged_midi_instrument_is_noticed_and_reopened(bench, tmp_path):
     run.says("the input is lost")
     bench.start(sys.executable, "-c", code)
     run.says("the input is ok")
+    wait_for(lambda: exported(tmp_path), "the gap, which follows at the next tick")
     stop(run)
     assert [gap["cause"] for gap in exported(tmp_path)] == ["device"]
 
