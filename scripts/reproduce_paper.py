@@ -17,8 +17,8 @@ from scipy.optimize import minimize_scalar
 import echoic
 from echoic.config.presets import PAPER_MODELS
 from echoic.events import Surprise
-from echoic.offline.trials import Trials
-from echoic.offline.tuning import corpus_loss, cross_entropies, tune
+from echoic.offline.experiments.trials import Trials
+from echoic.offline.experiments.tuning import corpus_loss, cross_entropies, tune
 from scripts.benchmarks.common import median_seconds, show
 from tests.inputs import paper_trials
 from tests.shared_data import SHARED

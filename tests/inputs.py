@@ -9,7 +9,7 @@ import soundfile
 
 import echoic
 from echoic.config.segmenters import PAPER_FREQUENCIES
-from echoic.offline.stimuli import random_symbols, regular_symbols, render_tones
+from echoic.offline.experiments.stimuli import random_symbols, regular_symbols, render_tones
 from tests.shared_data import SHARED
 
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
+import psutil
 import pytest
 from filelock import FileLock, Timeout
 
@@ -129,6 +130,12 @@ class Process(subprocess.Popen):
     @property
     def messages(self):
         return self._err.read_text()
+
+    def usage(self):
+        """CPU seconds so far and megabytes in memory, with those of its children."""
+        family = [psutil.Process(self.pid), *psutil.Process(self.pid).children()]
+        seconds = sum(sum(process.cpu_times()[:2]) for process in family)
+        return seconds, sum(process.memory_info().rss for process in family) / 1e6
 
     def says(self, pattern):
         def found():

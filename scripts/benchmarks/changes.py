@@ -13,9 +13,9 @@ from scipy.signal import resample_poly
 import echoic
 from echoic.detectors.regime.observations import Observation
 from echoic.events import Change, Surprise
-from echoic.offline.calibrate import summarise_delays
-from echoic.offline.scenarios import CHANGES, Planter, draw
-from echoic.offline.stimuli import random_symbols, regular_symbols
+from echoic.offline.calibration.calibrate import summarise_delays
+from echoic.offline.calibration.scenarios import CHANGES, Planter, draw
+from echoic.offline.experiments.stimuli import random_symbols, regular_symbols
 from echoic.stream.blocks import Origin, Row
 from echoic.stream.sources.annotations import read_annotation
 from echoic.stream.sources.midi_file import MidiFile
@@ -123,10 +123,8 @@ def melodies(pause, seed=0, notes=300_000):
     while played < notes:
         tune = tunes[rng.integers(len(tunes))]
         messages += [message._replace(time=message.time + start) for message in tune]
-        start, played = (
-            messages[-1].time + pause,
-            played + sum(m.status >> 4 == 9 and m.value > 0 for m in tune),
-        )
+        start = messages[-1].time + pause
+        played = played + sum(m.status >> 4 == 9 and m.value > 0 for m in tune)
     alarms = changes_in(messages, "midi", Origin("shuffle", "midi"))
     budget = echoic.load_settings("midi").change.budget
     show(

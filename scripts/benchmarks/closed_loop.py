@@ -69,14 +69,10 @@ def song_at(rate):
 
 
 def cpu(model):
-    song, settings = (
-        song_at(44100),
-        echoic.load_settings("birdsong", None, {"model": model, "rules.r.label": "c"}),
-    )
-    blocks, pipeline = (
-        np.split(song, range(64, len(song), 64)),
-        echoic.Pipeline(settings, echoic.Origin("song", "audio", 44100)),
-    )
+    song = song_at(44100)
+    settings = echoic.load_settings("birdsong", None, {"model": model, "rules.r.label": "c"})
+    blocks = np.split(song, range(64, len(song), 64))
+    pipeline = echoic.Pipeline(settings, echoic.Origin("song", "audio", 44100))
     pipeline.push(song[:441000])
     start = time.process_time()
     triggers = sum(isinstance(event, Trigger) for block in blocks for event in pipeline.push(block))

@@ -19,11 +19,11 @@ SONG = SHARED / "data/song"
 FINCHES = ("gy6or6", "bl26lb16", "bird0")
 
 
-def median_seconds(work, repeats=5):
+def median_seconds(work, repeats=5, *arguments):
     seconds = []
     for _ in range(repeats):
         start = time.perf_counter()
-        work()
+        work(*arguments)
         seconds.append(time.perf_counter() - start)
     return statistics.median(seconds)
 

@@ -49,11 +49,9 @@ def kills(bench):
     for seconds in np.random.default_rng(0).uniform(0.1, 1.6, 50):
         received, killed = killed_once(bench, bench.folder, seconds)
         logged = exported(bench.folder)
-        kept, earlier, known = (
-            kept and logged[: len(earlier)] == earlier,
-            logged,
-            {(e["run"], e["seq"]) for e in logged},
-        )
+        kept = kept and logged[: len(earlier)] == earlier
+        earlier = logged
+        known = {(e["run"], e["seq"]) for e in logged}
         missing += [killed - moment(event) for event in received if (event["run"], event["seq"]) not in known]
         if (checkpoint := bench.folder / "main/checkpoint.npz").exists():
             stale.append(min(seconds, killed - float(np.load(checkpoint)["checkpoint/utc"])))

@@ -14,31 +14,31 @@ if TYPE_CHECKING:
     from echoic.models.ppm import PPM as PPM
     from echoic.models.ppm_decay import PPMDecay as PPMDecay
     from echoic.offline.analyse import analyse as analyse
-    from echoic.offline.evaluate import evaluate as evaluate
+    from echoic.offline.experiments.trials import model_trials as model_trials
     from echoic.offline.fit import fit as fit
-    from echoic.offline.trials import model_trials as model_trials
+    from echoic.offline.scoring.evaluate import evaluate as evaluate
     from echoic.stream.blocks import Origin as Origin
     from echoic.stream.blocks import Row as Row
-    from echoic.stream.fitted import FittedModel as FittedModel
-    from echoic.stream.listener import Listener as Listener
-    from echoic.stream.pipeline import Pipeline as Pipeline
+    from echoic.stream.live.listener import Listener as Listener
+    from echoic.stream.pipeline.core import Pipeline as Pipeline
+    from echoic.stream.pipeline.fitted import FittedModel as FittedModel
 
 # Imported on first use, so that `echoic --help` and the capture process never load Numba.
 _HOMES = {
     "EchoicError": "errors",
-    "FittedModel": "stream.fitted",
+    "FittedModel": "stream.pipeline.fitted",
     "VariationalHMM": "models.hmm.variational",
     "select_hmm": "models.hmm.variational",
     "fit": "offline.fit",
-    "evaluate": "offline.evaluate",
-    "Listener": "stream.listener",
+    "evaluate": "offline.scoring.evaluate",
+    "Listener": "stream.live.listener",
     "MannWhitney": "detectors.mann_whitney",
     "OnlineHMM": "models.hmm.online",
     "Origin": "stream.blocks",
     "PPM": "models.ppm",
-    "model_trials": "offline.trials",
+    "model_trials": "offline.experiments.trials",
     "PPMDecay": "models.ppm_decay",
-    "Pipeline": "stream.pipeline",
+    "Pipeline": "stream.pipeline.core",
     "analyse": "offline.analyse",
     "load_settings": "config.load",
     "load_streams": "config.load",

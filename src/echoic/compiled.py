@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar, overload
 
@@ -28,23 +27,35 @@ def kernel(function: Function | None = None, /, **options: Any) -> Any:
     if function is None:
         return partial(kernel, **options)
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    with suppress(RuntimeError):  # No folder can be written, so every start compiles.
+    try:
         compiled.enable_caching()
+    except RuntimeError:  # No folder can be written.
+        _notice.outlook = "to do it only once, set NUMBA_CACHE_DIR to a folder that can be written"
     return compiled
+
+
+# For kernels that allocate nothing: counting references to their arrays would cost more than the arithmetic.
+_UNCOUNTED = {"_nrt": False, "no_cfunc_wrapper": True}
+entry_kernel = kernel(**_UNCOUNTED)
+# Only other kernels can call these: with no entry from Python they compile faster.
+inner_kernel = kernel(**_UNCOUNTED, forceinline=True, no_cpython_wrapper=True)
+# For loops that should vectorise: sums may be reordered, and multiplications fused with additions.
+vector_kernel = kernel(**_UNCOUNTED, forceinline=True, fastmath={"reassoc", "contract", "nsz"})
 
 
 class _CompilationNotice(event.Listener):  # type: ignore[misc]
     """Explains the pause of a first start."""
 
-    given = False
+    given, outlook = False, "later starts skip this"
 
     def on_start(self, _: Any) -> None:
         if not self.given:
             self.given = True
-            logging.getLogger(__name__).info("compiling for this machine; later starts skip this")
+            logging.getLogger(__name__).info("compiling for this machine; %s", self.outlook)
 
     def on_end(self, _: Any) -> None:
         pass
 
 
-event.register("numba:compile", _CompilationNotice())
+_notice = _CompilationNotice()
+event.register("numba:compile", _notice)

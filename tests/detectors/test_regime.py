@@ -9,8 +9,8 @@ from echoic.detectors.mann_whitney import MannWhitney
 from echoic.detectors.regime.detector import RegimeDetector
 from echoic.detectors.regime.level import SHORTEST_BLOCK, evidence
 from echoic.detectors.regime.observations import Observation
-from echoic.offline.scenarios import CHANGES, Planter, draw
-from echoic.offline.stimuli import random_symbols, regular_symbols
+from echoic.offline.calibration.scenarios import CHANGES, Planter, draw
+from echoic.offline.experiments.stimuli import random_symbols, regular_symbols
 from echoic.stream.blocks import Origin, Row
 from tests.inputs import events_of, heard, write_table
 from tests.rig import echoic, of_type
@@ -118,10 +118,8 @@ def test_evidence_never_overstates_what_resampling_shows(seed):
 
 
 def test_probing_gives_the_statistic_of_any_split_and_keeps_the_values():
-    values, test = (
-        np.random.default_rng(0).normal(size=700) + 3 * (np.arange(700) > 650),
-        MannWhitney(window=100),
-    )
+    values = np.random.default_rng(0).normal(size=700) + 3 * (np.arange(700) > 650)
+    test = MannWhitney(window=100)
     assert [test.probe(value) for value in values][-1]
     held = values[-100:]
     assert np.array_equal(test.values, held)

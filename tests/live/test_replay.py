@@ -82,7 +82,7 @@ def test_an_absent_broker_ends_in_an_error_that_names_the_backlog(bench, tmp_pat
 
 COUNT_LOADED_KERNELS = """
 import gc, sys, numba, echoic
-from echoic.stream.warm_up import warm_up
+from echoic.stream.live.warm_up import warm_up
 from tests.stream.test_pipeline import RATE, recording
 
 def loaded():

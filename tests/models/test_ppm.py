@@ -62,10 +62,8 @@ def test_classic_ppm_matches_r():
 
 
 def test_classic_ppm_stays_within_its_cap():
-    model, symbols = (
-        PPM(20, order_bound=3, max_contexts=500),
-        np.random.default_rng(0).integers(20, size=20_000),
-    )
+    model = PPM(20, order_bound=3, max_contexts=500)
+    symbols = np.random.default_rng(0).integers(20, size=20_000)
     assert np.isfinite(model.model_sequence(symbols).information_content).all()
     assert model.contexts <= 500 < model.evictions
 
@@ -75,11 +73,9 @@ def test_classic_ppm_stays_within_its_cap():
 )
 def test_what_every_sequence_model_does(make, tmp_path):
     levels, times = ["do", "ré", "mi, fa"], np.arange(90.0)
-    model, twin, tune = (
-        make(alphabet_levels=levels, order_bound=2),
-        make(alphabet_size=3, order_bound=2),
-        levels * 30,
-    )
+    model = make(alphabet_levels=levels, order_bound=2)
+    twin = make(alphabet_size=3, order_bound=2)
+    tune = levels * 30
     found = model.model_sequence(tune, times, distribution=True)
     assert (tune, times.tolist()) == (levels * 30, list(range(90)))
     assert found.information_content == pytest.approx(

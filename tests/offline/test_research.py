@@ -7,9 +7,9 @@ import pytest
 import soundfile
 
 import echoic
-from echoic.offline import tuning
+from echoic.offline.experiments import tuning
 from echoic.stream.blocks import Midi, Origin
-from echoic.stream.predictor import combine
+from echoic.stream.pipeline.predictor import combine
 from scripts import reproduce_paper as paper
 from tests.inputs import events_of, heard, labels, transition, write_midi
 from tests.rig import analysed, of_type
@@ -85,10 +85,8 @@ def test_a_corpus_gives_long_term_memory(tmp_path):
 @pytest.mark.parametrize(("name", "preset"), [("trials.flac", "tones"), ("trials.mid", "midi")])
 def test_synthesised_trials_match_their_truth(tmp_path, name, preset):
     assert command("synth", "transition", "--trials", 2, "--out", tmp_path / name).returncode == 0
-    truth, sounds = (
-        pd.read_csv(tmp_path / "trials.csv"),
-        of_type(analysed(tmp_path / name, "--preset", preset), "surprise"),
-    )
+    truth = pd.read_csv(tmp_path / "trials.csv")
+    sounds = of_type(analysed(tmp_path / name, "--preset", preset), "surprise")
     assert labels(sounds) == truth.label.astype(str).tolist()
     assert [sound["onset"] for sound in sounds] == pytest.approx(truth.onset_s.tolist(), abs=0.001)
     assert "left as it is" in command("synth", "step", "--out", tmp_path / name).stderr
@@ -155,10 +153,8 @@ def test_the_published_cross_entropies_and_our_optimiser():
         assert tuning.cross_entropies(trials, paper.chord_settings(row), no_repeats=True) == pytest.approx(
             theirs, abs=1e-6
         )
-    objective, start = (
-        tuning.corpus_loss(trials, no_repeats=True),
-        paper.chord_settings(row, ["alphabet_size"]),
-    )
+    objective = tuning.corpus_loss(trials, no_repeats=True)
+    start = paper.chord_settings(row, ["alphabet_size"])
     assert tuning.tune(objective, start, ["ltm_half_life", "ltm_asymptote"]).loss <= np.mean(theirs)
 
 

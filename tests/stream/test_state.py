@@ -103,10 +103,8 @@ def test_clips_hold_the_sound_before_and_keep_their_quota(tmp_path):
     pipeline = echoic.Pipeline(
         echoic.load_settings("birdsong"), Origin("mic", "audio", 32000), clock=StreamClock()
     )
-    clips, song = (
-        Clips(ClipSettings(of=["bout"], before=1, after=0, quota_mb=0.3), tmp_path, 32000),
-        sing("abc", lead_s=9),
-    )
+    clips = Clips(ClipSettings(of=["bout"], before=1, after=0, quota_mb=0.3), tmp_path, 32000)
+    song = sing("abc", lead_s=9)
     for _ in range(9):
         for block in np.array_split(song.samples, 30):
             clips.hear(block)

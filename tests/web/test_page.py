@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from echoic.config.load import load_settings
+from echoic.display.spectrogram import Spectrogram
 from echoic.stream.ring import SampleRing
-from echoic.stream.spectrogram import Spectrogram
 from tests import rig
 from tests.inputs import tone_audio, transition, write_audio, write_table
 

@@ -1,13 +1,14 @@
-"""The commands. Each imports what it needs only when it runs, which keeps `--help` quick."""
+"""The command line. It loads nothing heavy until a command runs, which keeps `--help` quick."""
 
 import io
 import logging
 import os
 import sys
+from typing import Annotated
 
 import typer
 
-from echoic.cli import birds, live, recordings, reference, report, research
+from echoic.cli.commands import birds, live, recordings, reference, report, research
 from echoic.cli.common import complain
 from echoic.errors import EchoicError
 
@@ -19,22 +20,28 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    *(
-        live.demo,
-        live.devices,
-        live.run,
-        live.latency,
-        recordings.analyse,
-        recordings.annotate,
-        recordings.calibrate,
-        recordings.export,
-        report.report,
-    ),
+    *(live.demo, live.devices, live.run, live.latency),
+    *(recordings.analyse, recordings.annotate, recordings.calibrate, recordings.export, report.report),
     *(birds.fit, birds.labels, birds.evaluate, birds.agreement, birds.context_test, birds.compare),
     *(research.trials, research.tune, research.synth),
     *(reference.settings, reference.schema),
 ):
     app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("echoic", version("echoic"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -11,9 +11,9 @@ from echoic.config.settings import Settings
 from echoic.errors import EchoicError
 from echoic.events import Event, to_json_lines
 from echoic.offline.analyse import analyse_in_batches, recordings
-from echoic.offline.rehearsal import Rehearsal
+from echoic.offline.scoring.rehearsal import Rehearsal
 from echoic.offline.spread import analyse_spread, workers
-from echoic.stream.fitted import load_model
+from echoic.stream.pipeline.fitted import load_model
 
 ARCHIVE_BYTES = 30_000_000
 """Less than this is done before more processes could start."""

@@ -40,6 +40,12 @@ def settings_from(
     return load_settings(preset, config, overrides_from(assignments, options or {}), usual)
 
 
+def check_settings(config: Path | None, assignments: list[str] | None) -> None:
+    """For commands that no setting affects: a script may pass the same ones to all, and hears of a fault."""
+    if config or assignments:
+        settings_from(None, config, assignments, usual="birdsong")
+
+
 def overrides_from(assignments: list[str] | None, options: dict[str, Any]) -> dict[str, Any]:
     """`options` are the settings that have a flag of their own; None means that it was not given."""
     from echoic.config.load import parse_assignment

@@ -9,7 +9,7 @@ from echoic.config.closed_loop import Rule, Stimulus
 from echoic.config.settings import Settings
 from echoic.errors import DeviceError
 from echoic.events import Surprise, from_json
-from echoic.offline.rehearsal import percentiles
+from echoic.offline.scoring.rehearsal import percentiles
 from echoic.stream.actions.stimuli import render
 from echoic.stream.sources.microphone import Microphone
 

@@ -15,7 +15,7 @@ import aiomqtt
 
 from echoic.config.settings import Settings
 from echoic.errors import OutputError
-from echoic.stream.listener import Listener
+from echoic.stream.live.listener import Listener
 from echoic.stream.sinks.connection import connect, topic
 from echoic.stream.sources.base import Source
 from echoic.web.server import serve_page

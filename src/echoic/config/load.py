@@ -4,7 +4,7 @@ import difflib
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -31,11 +31,50 @@ def load_settings(
     If the file has a table for the stream under `streams`, that applies too. `fallback` is the preset if
     none is named.
     """
-    given, changes = _layers(file, overrides)
-    streams = _streams(given)
-    if streams and "stream" in changes and changes["stream"] not in streams:
-        raise SettingsError(f"{file} has no stream {changes['stream']!r}: choose from {', '.join(streams)}")
-    given = _merge(_merge(given, streams.get(changes.get("stream", ""), {})), changes)
+    return _Layers.of(file, overrides).settings(preset, fallback)
+
+
+def load_streams(
+    preset: str | None = None, file: str | Path | None = None, overrides: Mapping[str, Any] | None = None
+) -> list[Settings]:
+    """The settings of every stream in the file; or of one, if it lists none or the overrides name one."""
+    layers = _Layers.of(file, overrides)
+    if "stream" in layers.changes or not layers.streams:
+        return [layers.settings(preset)]
+    streams = []
+    for name in layers.streams:
+        try:
+            streams.append(layers._replace(changes=layers.changes | {"stream": name}).settings(preset))
+        except SettingsError as error:
+            raise SettingsError(f"streams.{name}: {error}") from None
+    return streams
+
+
+class _Layers(NamedTuple):
+    file: str | Path | None
+    shared: dict[str, Any]
+    streams: dict[str, Any]
+    changes: dict[str, Any]
+
+    @classmethod
+    def of(cls, file: str | Path | None, overrides: Mapping[str, Any] | None) -> "_Layers":
+        changes: dict[str, Any] = {}
+        for dotted, value in (overrides or {}).items():
+            for key in reversed(dotted.split(".")):
+                value = {key: value}
+            changes = _merge(changes, value)
+        shared = _read_toml(Path(file)) if file else {}
+        return cls(file, shared, _streams(shared), changes)
+
+    def settings(self, preset: str | None, fallback: str | None = None) -> Settings:
+        name = str(self.changes.get("stream", ""))
+        if self.streams and name and name not in self.streams:
+            raise SettingsError(f"{self.file} has no stream {name!r}: choose from {', '.join(self.streams)}")
+        given = _merge(_merge(self.shared, self.streams.get(name, {})), self.changes)
+        return _validated(given, preset, fallback)
+
+
+def _validated(given: dict[str, Any], preset: str | None, fallback: str | None) -> Settings:
     name = str(preset or given.get("preset", fallback or "")).strip().lower()
     if name not in PRESETS:
         problem = f"there is no preset {name!r}" if name else "no preset is chosen"
@@ -46,33 +85,6 @@ def load_settings(
         return Settings.model_validate(_merge(defaults, given) | {"preset": name})
     except ValidationError as error:
         raise SettingsError("; ".join(map(_explain, error.errors()[:3]))) from None
-
-
-def load_streams(
-    preset: str | None = None, file: str | Path | None = None, overrides: Mapping[str, Any] | None = None
-) -> list[Settings]:
-    """The settings of every stream in the file; or of one, if it lists none or the overrides name one."""
-    given, changes = _layers(file, overrides)
-    if "stream" in changes or not (names := _streams(given)):
-        return [load_settings(preset, file, overrides)]
-    streams = []
-    for name in names:
-        try:
-            streams.append(load_settings(preset, file, {**(overrides or {}), "stream": name}))
-        except SettingsError as error:
-            raise SettingsError(f"streams.{name}: {error}") from None
-    return streams
-
-
-def _layers(
-    file: str | Path | None, overrides: Mapping[str, Any] | None
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    changes: dict[str, Any] = {}
-    for dotted, value in (overrides or {}).items():
-        for key in reversed(dotted.split(".")):
-            value = {key: value}
-        changes = _merge(changes, value)
-    return _read_toml(Path(file)) if file else {}, changes
 
 
 def _streams(given: dict[str, Any]) -> dict[str, Any]:

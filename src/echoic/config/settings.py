@@ -22,7 +22,7 @@ from echoic.config.segmenters import MidiSettings, MusicSettings, ToneSettings
 
 LOWEST_RATE, HIGHEST_RATE = 8_000, 384_000
 MOST_CHANNELS = 256
-MOST_LABELS = 20_000
+MOST_LABELS, LONGEST_LABEL = 20_000, 200
 
 
 class InputSettings(Section):

@@ -7,8 +7,7 @@ node always lies after its parent, which lets one pass in either direction carry
 import numpy as np
 from numpy.typing import NDArray
 
-from echoic.compiled import Floats, Integers, Records
-from echoic.models.kernel_options import entry_kernel, inner_kernel
+from echoic.compiled import Floats, Integers, Records, entry_kernel, inner_kernel
 
 ROOT = 0
 ABSENT = -1

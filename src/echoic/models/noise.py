@@ -9,8 +9,7 @@ import math
 
 import numpy as np
 
-from echoic.compiled import Floats
-from echoic.models.kernel_options import vector_kernel
+from echoic.compiled import Floats, vector_kernel
 from echoic.models.vector_math import log2, small_sine
 
 MEAN = math.sqrt(2 / math.pi)

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from echoic.models.kernel_options import vector_kernel
+from echoic.compiled import vector_kernel
 
 _ATANH_SERIES = tuple(1 / power for power in range(19, 0, -2))
 _SINE_SERIES = tuple((-1) ** (power // 2) / math.factorial(power) for power in range(15, 0, -2))

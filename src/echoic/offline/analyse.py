@@ -9,8 +9,8 @@ from echoic.config.settings import Settings
 from echoic.errors import EchoicError, InputError
 from echoic.events import Event
 from echoic.stream.blocks import Origin
-from echoic.stream.fitted import load_model
-from echoic.stream.pipeline import Pipeline
+from echoic.stream.pipeline.core import Pipeline
+from echoic.stream.pipeline.fitted import load_model
 from echoic.stream.sources.files import RECORDING_SUFFIXES, open_file
 
 Paths = str | Path | Iterable[str | Path]

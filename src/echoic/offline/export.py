@@ -18,31 +18,12 @@ from echoic.stream.blocks import Row
 Record = dict[str, Any]
 
 COLUMNS = (
-    *(
-        "stream",
-        "source",
-        "run",
-        "seq",
-        "type",
-        "utc",
-        "decided",
-        "index",
-        "onset",
-        "offset",
-        "label",
-        "masked",
-    ),
+    *("stream", "source", "run", "seq", "type", "utc", "decided"),
+    *("index", "onset", "offset", "label", "masked"),
     *("duration", "frequency_hz", "level_db", "wiener_entropy", "pitch", "velocity", "notes"),
     *("information_content", "information_content_noise_free", "entropy", "model_order"),
-    *(
-        "state",
-        "probability",
-        "surprise",
-        "sequence_surprise",
-        "acoustic_surprise",
-        "pitch_shift",
-        "confidence",
-    ),
+    *("state", "probability", "surprise", "sequence_surprise", "acoustic_surprise", "pitch_shift"),
+    "confidence",
     *("signal", "direction", "change_index", "change_onset", "before", "after", "cause", "sounds"),
     *("rule", "catch", "outcome", "action", "reason"),
 )
@@ -102,10 +83,8 @@ def write_bids(records: Iterable[Record], path: Path, zero: float) -> None:
         if kind in ("sound", "change", "trigger", "catch", "gap") and flat.get("label") != NOISE:
             origins.add((flat["run"], flat["source"]))
             value = flat.get("rule") or flat.get("signal") or flat.get("cause") or flat["label"]
-            onset, duration = (
-                flat["due" if "due" in flat else "onset"],
-                flat.get("offset") and flat["offset"] - flat["onset"],
-            )
+            onset = flat["due" if "due" in flat else "onset"]
+            duration = flat.get("offset") and flat["offset"] - flat["onset"]
             figures = (flat.get(key) for key in ("frequency_hz", "information_content_noise_free", "entropy"))
             rows.append((onset - zero, duration, kind, as_cell(" ".join(value.split())), *figures))
     if len(origins) > 1:

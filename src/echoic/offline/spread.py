@@ -65,10 +65,8 @@ def analyse_spread(
     model = settings.model.read_bytes() if settings.model and settings.model.is_file() else b""
     method = hashlib.sha256(f"{version('echoic')} {settings.model_dump_json()}".encode() + model).hexdigest()
     anywhere = settings.model_copy(update={"model": settings.model and settings.model.absolute()})
-    upcoming, under_way = (
-        iter(files),
-        deque[tuple[Path, Path | None, Future[tuple[bytes, str | None]] | None]](),
-    )
+    upcoming = iter(files)
+    under_way = deque[tuple[Path, Path | None, Future[tuple[bytes, str | None]] | None]]()
     while True:
         while len(under_way) < FILES_AHEAD * width and (path := next(upcoming, None)):
             store = kept and _store(kept, path, method)

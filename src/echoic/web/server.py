@@ -3,18 +3,17 @@
 import asyncio
 import ipaddress
 import socket
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
 from importlib.metadata import distribution
 from pathlib import Path
 
-import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from echoic.config.outputs import PageSettings
-from echoic.stream.live_stream import LiveStream
-from echoic.stream.ports import free_port
+from echoic.stream.live.stream import LiveStream
+from echoic.stream.servers import free_port, json_response, serving
 from echoic.stream.state.clips import clip_path
 from echoic.web import views
 
@@ -29,8 +28,7 @@ HEADERS = {
 }
 
 
-@asynccontextmanager
-async def serve_page(streams: Mapping[str, LiveStream], settings: PageSettings) -> AsyncIterator[str]:
+def serve_page(streams: Mapping[str, LiveStream], settings: PageSettings) -> AbstractAsyncContextManager[str]:
     """Gives the page's address."""
     page = _Page(streams, settings.host)
     application = web.Application(middlewares=[page.guard])
@@ -42,15 +40,8 @@ async def serve_page(streams: Mapping[str, LiveStream], settings: PageSettings) 
             web.get("/{name:[a-z.]*}", page.file),
         ]
     )
-    runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.1)
-    await runner.setup()
-    try:
-        port = free_port(settings.host, settings.port, USUAL_PORT, "page.port")
-        site = web.TCPSite(runner, settings.host, port)
-        await site.start()
-        yield site.name
-    finally:
-        await runner.cleanup()
+    port = free_port(settings.host, settings.port, USUAL_PORT, "page.port")
+    return serving(application, settings.host, port)
 
 
 class _Page:
@@ -84,13 +75,13 @@ class _Page:
         return web.FileResponse(self._files[name])
 
     async def overview(self, request: web.Request) -> web.Response:
-        return _json(await asyncio.to_thread(views.overview, list(self._streams.values())))
+        return json_response(await asyncio.to_thread(views.overview, list(self._streams.values())))
 
     async def detail(self, request: web.Request) -> web.Response:
         stream = self._stream(request)
         known = request.query.get("run") == stream.run
         seq, column = (_number(request, key) if known else 0 for key in ("seq", "column"))
-        return _json(await asyncio.to_thread(views.detail, stream, seq, column))
+        return json_response(await asyncio.to_thread(views.detail, stream, seq, column))
 
     async def clip(self, request: web.Request) -> web.FileResponse:
         stream, seq = self._stream(request), _number(request, "seq")
@@ -111,7 +102,3 @@ def _number(request: web.Request, key: str) -> int:
     if not text.isdecimal() or len(text) > 12:
         raise web.HTTPBadRequest(text=f"{key} must be a whole number.")
     return int(text)
-
-
-def _json(content: object) -> web.Response:
-    return web.Response(body=msgspec.json.encode(content), content_type="application/json")

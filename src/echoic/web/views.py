@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from echoic.display.explanation import explanation
+from echoic.display.spectrogram import ROWS, Spectrogram
 from echoic.events import Change, Gap, Surprise, Trigger
-from echoic.stream.explanation import explanation
-from echoic.stream.live_stream import LiveStream
-from echoic.stream.metrics import is_healthy
-from echoic.stream.recent import SHOWN_SECONDS, Seen
-from echoic.stream.spectrogram import ROWS, Spectrogram
+from echoic.stream.live.health import is_healthy
+from echoic.stream.live.recent import SHOWN_SECONDS, Seen
+from echoic.stream.live.stream import LiveStream
 from echoic.stream.state.clips import clip_path
 
 COLUMN_SECONDS = 0.01

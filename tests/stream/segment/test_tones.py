@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from echoic.offline.stimuli import render_tones
+from echoic.offline.experiments.stimuli import render_tones
 from echoic.stream.segment.sinusoid import refine_frequency, samples_since_break
 from tests.inputs import heard, labels, paper_trials, tone_audio, transition
 from tests.rig import of_type

@@ -5,8 +5,8 @@ from array import array
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 
-from echoic.detectors.regime.observations import Observation
-from echoic.detectors.regime.signals import ACOUSTIC, Reading
+from echoic.detectors.regime.observations import ACOUSTIC, Observation
+from echoic.detectors.regime.signals import Reading
 
 LENGTH = 5000
 

@@ -7,6 +7,12 @@ from echoic.events import Moved, Surprise
 
 Direction = Literal["up", "down"]
 
+INFORMATION, NOISE_FREE = "information_content", "information_content_noise_free"
+SEQUENCE, TRANSITIONS, ACOUSTIC = "sequence_surprise", "transitions", "acoustic_surprise"
+TEMPO, PITCH_SHIFT, REJECTIONS = "tempo", "pitch_shift", "rejections"
+OF_ORDER = (INFORMATION, SEQUENCE, TRANSITIONS)
+"""A change in these is explained by transitions, and in the others by labels."""
+
 
 class Observation(NamedTuple):
     """An accepted sound, or one within a bout that the HMM could not place, which has the label `-`."""
@@ -26,12 +32,12 @@ class Observation(NamedTuple):
 def observation_of(event: Surprise, previous: str | None, time: float) -> Observation:
     values = {} if event.masked else dict(event.features)
     if event.ppm:
-        values["information_content"] = event.ppm.information_content
-        values["information_content_noise_free"] = event.ppm.information_content_noise_free
+        values[INFORMATION] = event.ppm.information_content
+        values[NOISE_FREE] = event.ppm.information_content_noise_free
     if event.hmm:
-        values["acoustic_surprise"] = event.hmm.acoustic_surprise
+        values[ACOUSTIC] = event.hmm.acoustic_surprise
         if event.hmm.pitch_shift is not None:
-            values["pitch_shift"] = event.hmm.pitch_shift
+            values[PITCH_SHIFT] = event.hmm.pitch_shift
     return Observation(event.label, previous, time, values, event.index, event.onset, event.source)
 
 

@@ -8,9 +8,8 @@ from statistics import fmean, median
 from echoic.config.change import ChangeSettings
 from echoic.detectors.mann_whitney import Change, MannWhitney
 from echoic.detectors.regime.explain import moved_transitions
-from echoic.detectors.regime.observations import Finding, Observation, RegimeChange
+from echoic.detectors.regime.observations import INFORMATION, NOISE_FREE, Finding, Observation, RegimeChange
 
-SIGNAL, NOISE_FREE = "information_content", "information_content_noise_free"
 SETTLING = 30
 """Sounds that the model may need to learn a new pattern. A shorter regime is part of the last change."""
 PATTERNED = 0.75
@@ -45,11 +44,11 @@ class PerEventDetector:
         return list(self._held)
 
     def update(self, observation: Observation, budget: float) -> RegimeChange | None:
-        if SIGNAL not in observation.values:
+        if INFORMATION not in observation.values:
             return None
         self._held.append(observation)
         self._test.arl0 = budget
-        change = self._test.update(observation.values[SIGNAL])
+        change = self._test.update(observation.values[INFORMATION])
         if change is None:
             return None
         while len(self._held) > change.detection_time - change.change_point:
@@ -63,7 +62,7 @@ class PerEventDetector:
             return None
         finding = Finding(change.change_point, change.direction, change.statistic, change.threshold)
         return RegimeChange(
-            after[0], SIGNAL, finding, change.before, change.after, moved_transitions(before, after)
+            after[0], INFORMATION, finding, change.before, change.after, moved_transitions(before, after)
         )
 
 

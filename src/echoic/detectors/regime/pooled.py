@@ -8,12 +8,11 @@ from echoic.detectors.mann_whitney import MannWhitney
 from echoic.detectors.regime.explain import moved_labels, moved_transitions
 from echoic.detectors.regime.history import History
 from echoic.detectors.regime.level import LevelWatch
-from echoic.detectors.regime.observations import Finding, Observation, RegimeChange
-from echoic.detectors.regime.signals import SEQUENCE, Signals
+from echoic.detectors.regime.observations import OF_ORDER, TRANSITIONS, Finding, Observation, RegimeChange
+from echoic.detectors.regime.signals import Signals
 from echoic.detectors.regime.transitions import TransitionWatch
 from echoic.events import NOISE
 
-TRANSITIONS = "transitions"
 UNWATCHED_SHARE = 0.3
 """The part of the warm-up in which the references are too young for their signals to be of use."""
 
@@ -72,7 +71,7 @@ class PooledDetector:
         split = max(1, len(history) - (self._count - finding.start))
         sides = history[:split], history[split:]
         shown = [[(sound.label, read[signal]) for sound, read in side if signal in read] for side in sides]
-        if signal in (SEQUENCE, TRANSITIONS):
+        if signal in OF_ORDER:
             moved = moved_transitions(
                 *([sound for sound, _ in side if sound.label != NOISE] for side in sides)
             )

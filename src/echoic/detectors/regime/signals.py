@@ -8,11 +8,17 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from echoic.config.change import ChangeSettings
-from echoic.detectors.regime.observations import Observation
+from echoic.detectors.regime.observations import (
+    ACOUSTIC,
+    PITCH_SHIFT,
+    REJECTIONS,
+    SEQUENCE,
+    TEMPO,
+    Observation,
+)
 from echoic.events import NOISE
 from echoic.models.ppm_decay import PPMDecay
 
-SEQUENCE, ACOUSTIC, TEMPO, REJECTIONS = "sequence_surprise", "acoustic_surprise", "tempo", "rejections"
 REFERENCE_ORDER, REFERENCE_HALF_LIFE = 1, 10_000
 """Longer contexts are slower to learn, and raise false alarms meanwhile."""
 ORDINARY_BITS, GREATEST_BITS = 3.0, 10.0
@@ -54,18 +60,16 @@ class Usual:
 
 class Signals:
     def __init__(self, settings: ChangeSettings) -> None:
-        sequence, tempo, acoustic = (
-            settings.sequence_surprise,
-            math.log1p(settings.tempo),
-            settings.acoustic_surprise,
-        )
+        sequence = settings.sequence_surprise
+        tempo = math.log1p(settings.tempo)
+        acoustic = settings.acoustic_surprise
         # The HMM's learning lowers acoustic surprise without limit, so only a rise counts.
         watched = {
             SEQUENCE: (sequence, max(sequence, SMALLEST_FALL_BITS)),
             ACOUSTIC: (acoustic, math.inf),
             TEMPO: (tempo, tempo),
             REJECTIONS: (settings.rejections, math.inf),
-            "pitch_shift": (settings.pitch_shift, settings.pitch_shift),
+            PITCH_SHIFT: (settings.pitch_shift, settings.pitch_shift),
         } | {name: (size, size) for name, size in settings.features.items()}
         self.smallest = {name: sizes for name, sizes in watched.items() if sizes[0]}
         """The smallest rise and fall worth reporting, for each signal that is on."""
@@ -96,10 +100,8 @@ class Signals:
                         readings[name] = Reading(-slower, math.exp(-slower))
             elif (value := observation.values.get(name)) is not None:
                 departure = usual.departure(observation.label, value)
-                if (
-                    departure is None and name == ACOUSTIC
-                ):  # A sound of a new kind is as strange as any can be.
-                    departure = self._strangest
+                if departure is None and name == ACOUSTIC:
+                    departure = self._strangest  # A sound of a new kind is as strange as any can be.
                 if departure is not None:
                     readings[name] = Reading(departure, departure)
         return readings

@@ -8,8 +8,7 @@ import math
 
 import numpy as np
 
-from echoic.compiled import Floats, kernel
-from echoic.models.kernel_options import vector_kernel
+from echoic.compiled import Floats, kernel, vector_kernel
 
 
 @vector_kernel

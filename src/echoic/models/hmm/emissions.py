@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from echoic.compiled import Floats, kernel
-from echoic.models.kernel_options import vector_kernel
+from echoic.compiled import Floats, kernel, vector_kernel
 
 
 class Moments(NamedTuple):

@@ -132,11 +132,9 @@ class OnlineHMM:
         sign, log_determinant = np.linalg.slogdet(whitening)
         if not sign:
             raise InputError("the HMM state cannot be restored: its whitening is singular")
-        self._memory, self._whitening, self._unit_bits = (
-            memory,
-            whitening,
-            -float(log_determinant) / math.log(2),
-        )
+        self._memory = memory
+        self._whitening = whitening
+        self._unit_bits = -float(log_determinant) / math.log(2)
         self._colouring = np.linalg.inv(whitening)
         self._names = Names(len(memory.weights), names, known=bool(memory.fitted.any()))
         self._shapes = Shapes(np.zeros(memory.scatters.shape), np.zeros(len(memory.weights)))

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from echoic.compiled import Floats, Integers, Records
+from echoic.compiled import Floats, Integers, Records, entry_kernel, inner_kernel
 from echoic.models.context_tree import ABSENT, LINKS, ROOT, attach, find_child
-from echoic.models.kernel_options import entry_kernel, inner_kernel
 
 NODE = np.dtype([*LINKS, ("count", "f8"), ("excluded_count", "f8")], align=True)
 """`excluded_count` is the count under update exclusion."""
@@ -108,11 +107,9 @@ def _record(memory: Memory, symbol: int, learning: bool) -> None:
             was_known = index != ABSENT
             if not was_known:
                 index, core["size"] = core["size"], core["size"] + 1
-                nodes[index]["symbol"], nodes[index]["count"], nodes[index]["excluded_count"] = (
-                    symbol,
-                    0.0,
-                    0.0,
-                )
+                nodes[index]["symbol"] = symbol
+                nodes[index]["count"] = 0.0
+                nodes[index]["excluded_count"] = 0.0
                 attach(nodes, index, contexts[order])
             nodes[index]["count"] += 1
             nodes[index]["excluded_count"] += not longer_was_known

@@ -47,11 +47,9 @@ class PPM(SequenceModel):
         check_integer("max_contexts", max_contexts, 4 * (order_bound + 2), 2**30)
         if str(escape).lower() not in ESCAPES:
             raise SettingsError(f"escape must be one of {', '.join(ESCAPES)}, not {escape!r}")
-        self._order_bound, self._max_contexts, self._escape = (
-            int(order_bound),
-            int(max_contexts),
-            escape.lower(),
-        )
+        self._order_bound = int(order_bound)
+        self._max_contexts = int(max_contexts)
+        self._escape = escape.lower()
         self._switches = {
             "shortest_deterministic": bool(shortest_deterministic),
             "exclusion": bool(exclusion),
@@ -87,10 +85,8 @@ class PPM(SequenceModel):
 
     def grow(self, alphabet_size: int) -> None:
         check_integer("alphabet_size", alphabet_size, self._alphabet_size, MAX_ALPHABET_SIZE)
-        self._alphabet_size, self._memory = (
-            int(alphabet_size),
-            self._memory._replace(work=np.zeros((2, alphabet_size))),
-        )
+        self._alphabet_size = int(alphabet_size)
+        self._memory = self._memory._replace(work=np.zeros((2, alphabet_size)))
 
     def resize(self, alphabet_size: int) -> None:
         """Like `grow`, but the alphabet may also shrink back, to any size that holds the symbols learned."""
@@ -155,10 +151,8 @@ class PPM(SequenceModel):
         size = int(saved.integers("alphabet_size", (), 1, MAX_ALPHABET_SIZE))
         parents = saved.integers("ngram_parent", (None,), 0, self._max_contexts)
         nodes = np.zeros(len(parents) + 1, NODE)
-        nodes["parent"][1:], nodes["symbol"][1:] = (
-            parents,
-            saved.integers("ngram_symbol", parents.shape, 0, size - 1),
-        )
+        nodes["parent"][1:] = parents
+        nodes["symbol"][1:] = saved.integers("ngram_symbol", parents.shape, 0, size - 1)
         for name in ("count", "excluded_count"):
             nodes[name][1:] = saved.floats(f"ngram_{name}", parents.shape, 0, 1e30)
         contexts = saved.integers("context", self._memory.contexts.shape, ABSENT, len(parents))
@@ -187,10 +181,8 @@ class PPM(SequenceModel):
     def _hold(self, nodes: Records, keep: NDArray[np.bool_]) -> None:
         """Keep these n-grams, in an array with room for more."""
         room = max(len(nodes), min(2 * len(nodes) + 256, self._max_contexts + 1))
-        held, moved_to = (
-            np.zeros(room + (room == len(nodes)) * len(self._memory.contexts), NODE),
-            np.empty(len(nodes), np.int32),
-        )
+        held = np.zeros(room + (room == len(nodes)) * len(self._memory.contexts), NODE)
+        moved_to = np.empty(len(nodes), np.int32)
         held[: len(nodes)] = nodes
         self._memory.core["size"] = compact(held, keep, moved_to)
         contexts = self._memory.contexts

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from echoic.compiled import Floats, Records
+from echoic.compiled import Floats, Records, entry_kernel, inner_kernel
 from echoic.models.context_tree import ABSENT, attach, find_child
-from echoic.models.kernel_options import entry_kernel, inner_kernel
 from echoic.models.ppm_decay.memory import Memory
 
 # A row's sums are brought up to date before a new term could exceed e to this power.

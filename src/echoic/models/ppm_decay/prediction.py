@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from echoic.compiled import Floats, Integers
+from echoic.compiled import Floats, Integers, entry_kernel, inner_kernel, vector_kernel
 from echoic.models import noise
 from echoic.models.context_tree import ABSENT
-from echoic.models.kernel_options import entry_kernel, inner_kernel, vector_kernel
 from echoic.models.ppm_decay.decay import (
     buffer_exit,
     is_crowded,

@@ -20,7 +20,7 @@ from echoic.offline.fit.files import TrainingFiles
 from echoic.offline.fit.prior import fit_corpus
 from echoic.offline.fit.segmentation import learn_segmentation
 from echoic.offline.fit.states import States, find_states, within_covariance
-from echoic.stream.fitted import CorpusModel, FittedModel, Repertoire
+from echoic.stream.pipeline.fitted import CorpusModel, FittedModel, Repertoire
 from echoic.stream.segment.band import listening_band
 from echoic.stream.sources.annotations import ANNOTATION_SUFFIXES
 

@@ -10,9 +10,9 @@ from echoic.compiled import Floats, Integers
 from echoic.config.settings import Settings
 from echoic.errors import InputError
 from echoic.events import NOISE
-from echoic.offline.agreement import in_bouts, pair_up
+from echoic.offline.scoring.agreement import in_bouts, pair_up
 from echoic.stream.blocks import Row
-from echoic.stream.fronts import AudioFront
+from echoic.stream.pipeline.fronts import AudioFront
 from echoic.stream.segment.birdsong import BirdsongSegmenter
 from echoic.stream.segment.onset_frames import FRAME_VALUES, FRAMES
 from echoic.stream.segment.sounds import Glimpse, Sound, Start

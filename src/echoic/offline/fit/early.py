@@ -11,9 +11,9 @@ from echoic.config.settings import Settings
 from echoic.events import NOISE
 from echoic.models.early import CUES, Discriminant
 from echoic.offline.fit.corpus import Recording
-from echoic.stream.early import SequenceCues
-from echoic.stream.expectation import Expectation
-from echoic.stream.fitted import FittedModel
+from echoic.stream.pipeline.early import SequenceCues
+from echoic.stream.pipeline.expectation import Expectation
+from echoic.stream.pipeline.fitted import FittedModel
 from echoic.stream.segment.onset_frames import FRAME_VALUES, FRAMES
 
 FOLDS = 4
@@ -41,10 +41,8 @@ def fit_early(
     )
     for step in range(FRAMES):
         heard = lengths > step
-        values, own = (
-            frames[heard, : step + 1].reshape(heard.sum(), (step + 1) * FRAME_VALUES),
-            classes[heard],
-        )
+        values = frames[heard, : step + 1].reshape(heard.sum(), (step + 1) * FRAME_VALUES)
+        own = classes[heard]
         if len(own) < 2 * FOLDS:
             result.biases[step, :-1] = ABSENT
             continue
@@ -58,10 +56,8 @@ def fit_early(
             weights, biases = _discriminant(values[folds != fold], own[folds != fold], count)
             held_out[folds == fold] = values[folds == fold] @ weights.T + biases
         # Each state has its share of its label, whose own probability is among the cues.
-        sizes, alike = (
-            np.bincount(own, minlength=count) + 0.5,
-            sequence.class_labels[:, None] == sequence.class_labels,
-        )
+        sizes = np.bincount(own, minlength=count) + 0.5
+        alike = sequence.class_labels[:, None] == sequence.class_labels
         shares = np.log(sizes / (alike @ sizes))
         mix = _calibrate(np.concatenate([held_out[..., None], cues[heard]], axis=2), shares, alike[own])
         weights, biases = _discriminant(values, own, count)

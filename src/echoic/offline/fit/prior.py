@@ -9,8 +9,8 @@ from echoic.config.settings import Settings
 from echoic.errors import InputError
 from echoic.events import NOISE, Bout, Surprise
 from echoic.offline.analyse import OnError, events_by_file
-from echoic.stream.fitted import CorpusModel
-from echoic.stream.viewpoints import ALPHABET_SIZES, Viewpoints
+from echoic.stream.pipeline.fitted import CorpusModel
+from echoic.stream.pipeline.viewpoints import ALPHABET_SIZES, Viewpoints
 
 MOST_SOUNDS = 2_000_000
 

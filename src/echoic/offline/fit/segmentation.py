@@ -10,8 +10,8 @@ import numpy as np
 from echoic.compiled import Floats, Samples
 from echoic.config.birdsong import BirdsongSettings
 from echoic.events import NOISE
-from echoic.offline.agreement import in_bouts, pair_up
 from echoic.offline.fit.corpus import THOROUGH
+from echoic.offline.scoring.agreement import in_bouts, pair_up
 from echoic.stream.blocks import Row
 from echoic.stream.segment.birdsong import is_syllable
 from echoic.stream.segment.finder import SoundFinder

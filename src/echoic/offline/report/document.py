@@ -10,13 +10,13 @@ from html import escape
 from matplotlib.figure import Figure
 
 from echoic.config.settings import Settings
+from echoic.display.explanation import explanation
 from echoic.errors import InputError
 from echoic.events import NOISE
 from echoic.offline.report import figures
 from echoic.offline.report.figures import LONGEST_EXAMPLE, LONGEST_EXCERPT, span_of
 from echoic.offline.report.snippets import Snippet, Span, read_snippets
 from echoic.offline.report.summary import MOST_LISTED, Summary
-from echoic.stream.explanation import explanation
 
 MOST_LABELS = 60
 HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">

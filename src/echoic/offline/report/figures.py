@@ -12,13 +12,13 @@ from numpy.typing import ArrayLike
 
 from echoic.compiled import Floats
 from echoic.config.settings import Settings
+from echoic.display.spectrogram import ROWS, Spectrogram
 from echoic.events import Surprise
 from echoic.offline.report.snippets import Snippet, Span
 from echoic.offline.report.summary import EXAMPLES, Summary
 from echoic.plots import transitions
 from echoic.plots.colours import BLUE, GREY, PALE_BLUE, VERMILION
 from echoic.plots.sequence import ends, roll
-from echoic.stream.spectrogram import ROWS, Spectrogram
 
 WIDTH = 11.0
 MARGIN_SECONDS, LONGEST_EXAMPLE, LONGEST_EXCERPT = 0.02, 0.5, 8.0

@@ -12,7 +12,7 @@ from echoic.offline.analyse import OnError, Paths, analyse_in_batches, recording
 from echoic.offline.export import read_json_lines
 from echoic.offline.report.document import heading, paragraph, report, table
 from echoic.offline.report.summary import Summary
-from echoic.stream.fitted import FittedModel, load_model
+from echoic.stream.pipeline.fitted import FittedModel, load_model
 from echoic.stream.state.event_log import read_log
 from echoic.stream.state.folder import stream_folder
 

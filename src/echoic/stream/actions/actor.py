@@ -15,7 +15,7 @@ from echoic.errors import DeviceError, SettingsError, missing_extra
 from echoic.events import Decision, Trigger, to_json
 from echoic.stream.actions.lsl import LslOutlets
 from echoic.stream.actions.stimuli import render
-from echoic.stream.reflexes import Reflexes
+from echoic.stream.pipeline.reflexes import Reflexes
 from echoic.stream.sinks.mqtt import MqttSink
 from echoic.stream.sources.base import Source
 from echoic.stream.sources.microphone import Microphone
@@ -36,13 +36,11 @@ class Actor:
         record: Callable[[Decision], None],
     ) -> None:
         self.armed = False
-        self._settings, self._source, self._mqtt, self._loop, self._record = (
-            settings,
-            source,
-            mqtt,
-            loop,
-            record,
-        )
+        self._settings = settings
+        self._source = source
+        self._mqtt = mqtt
+        self._loop = loop
+        self._record = record
         self._limits, rules = settings.actions, settings.rules.values()
         wants_lsl = settings.output.lsl or any(rule.lsl_marker for rule in rules)
         self.lsl = LslOutlets(settings.stream, source.clock) if wants_lsl else None

@@ -6,9 +6,8 @@ import numpy as np
 
 from echoic.config.segmenters import MidiSettings
 from echoic.stream.blocks import Midi
-from echoic.stream.segment.pitch import hertz
+from echoic.stream.segment.pitch import chord_label, hertz
 from echoic.stream.segment.sounds import Report, Sound, Start, Stop
-from echoic.stream.viewpoints import chord_label
 
 NOTE_OFF, NOTE_ON, CONTROL = 0x80, 0x90, 0xB0
 SUSTAIN_PEDAL, ALL_SOUND_OFF, ALL_NOTES_OFF = 64, 120, 123

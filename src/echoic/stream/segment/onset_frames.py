@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from echoic.compiled import Floats, Samples
+from echoic.compiled import Floats, Samples, vector_kernel
 from echoic.config.birdsong import BirdsongSettings
-from echoic.models.kernel_options import vector_kernel
 from echoic.stream.segment.band import listening_band
 from echoic.stream.segment.syllable import band_edges
 

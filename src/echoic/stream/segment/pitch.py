@@ -1,4 +1,4 @@
-"""Conversions between hertz and MIDI note numbers."""
+"""Hertz, MIDI note numbers and the names of chords."""
 
 import math
 
@@ -12,3 +12,8 @@ def semitones(frequency: float, tuning: float = CONCERT_A) -> float:
 
 def hertz(note: float, tuning: float = CONCERT_A) -> float:
     return tuning * math.exp2((note - 69) / 12)
+
+
+def chord_label(bass: float, pitch_classes: float) -> str:
+    """The bass's pitch class, then all (a bit each in `pitch_classes`): C major over E is `4:0,4,7`."""
+    return f"{int(bass) % 12}:" + ",".join(str(step) for step in range(12) if int(pitch_classes) >> step & 1)

@@ -12,7 +12,7 @@ def fast_size(least: float) -> int:
     return min(factor << max(1, math.ceil(math.log2(least / factor))) for factor in (1, 3))
 
 
-class Spectrogram:
+class ShortTimeSpectra:
     """Power spectra of Hann windows spread evenly over a sound."""
 
     def __init__(self, window_s: float, rate: int, *, padding: float = 1.5) -> None:

@@ -9,7 +9,7 @@ from echoic.compiled import Floats, Samples, kernel
 from echoic.config.birdsong import BirdsongSettings
 from echoic.stream.segment.band import Band, listening_band
 from echoic.stream.segment.noise_floor import SILENCE_DB
-from echoic.stream.segment.spectra import Spectrogram
+from echoic.stream.segment.spectra import ShortTimeSpectra
 from echoic.stream.segment.syllable_pitch import PitchMeter
 
 _BANDS = 32
@@ -39,11 +39,11 @@ class SyllableDescriber:
         band = listening_band(settings, rate)
         self._rate = rate
         self._pitch = PitchMeter(band, rate)
-        self._spectrogram = Spectrogram(settings.window_s, rate)
-        frequencies = self._spectrogram.frequencies_hz
+        self._spectra = ShortTimeSpectra(settings.window_s, rate)
+        frequencies = self._spectra.frequencies_hz
         first = min(int(np.searchsorted(frequencies, band.low_hz)), len(frequencies) - 1)
         self._bins = first, max(first + 1, int(np.searchsorted(frequencies, band.high_hz, "right")))
-        self._filters = _band_filters(band, frequencies, rate / len(self._spectrogram.window))
+        self._filters = _band_filters(band, frequencies, rate / len(self._spectra.window))
         self._cosines = _cosine_basis()
         shape_spread = [_SHAPE_SPREAD_DB / math.sqrt(math.hypot(*orders)) for orders in _ORDERS]
         self.spread: Floats = np.array([_LOG_DURATION_SPREAD, *shape_spread])
@@ -53,8 +53,8 @@ class SyllableDescriber:
         """Measure a sound of any length."""
         duration = max(1, len(samples)) / self._rate
         # Windows overlap by at least half, so that every sample counts.
-        per_slice = max(1, math.ceil(2 * len(samples) / (_SLICES * len(self._spectrogram.window))))
-        powers = self._spectrogram.powers(samples, _SLICES * per_slice)
+        per_slice = max(1, math.ceil(2 * len(samples) / (_SLICES * len(self._spectra.window))))
+        powers = self._spectra.powers(samples, _SLICES * per_slice)
         level_db, entropy = _level_and_entropy(powers, *self._bins)
         features = {
             "duration": duration,

@@ -8,7 +8,7 @@ from typing import Any
 
 from amqtt.broker import Broker
 
-from echoic.stream.ports import free_port
+from echoic.stream.servers import free_port
 
 HOST = "127.0.0.1"
 PARTING_SECONDS = 0.2

@@ -29,12 +29,10 @@ class MqttSink(Sink[Entry]):
 
     def __init__(self, settings: Settings, log: EventLog, status: Callable[[], dict[str, Any]]) -> None:
         super().__init__(RECENT)
-        self._settings, self._log, self._status, self._late = (
-            settings.mqtt,
-            log,
-            status,
-            settings.actions.late,
-        )
+        self._settings = settings.mqtt
+        self._log = log
+        self._status = status
+        self._late = settings.actions.late
         self._prefix = topic(settings.stream, "")
         self._offered, self._confirmed = log.count_undelivered(), 0
         self._sent = log.delivered
@@ -114,10 +112,8 @@ class MqttSink(Sink[Entry]):
             item[1] = True
             while self._unconfirmed and self._unconfirmed[0][1]:
                 confirmed = self._unconfirmed.popleft()[0]
-                self._log.delivered, self._confirmed = (
-                    confirmed.id,
-                    self._confirmed + (confirmed.type in DURABLE),
-                )
+                self._log.delivered = confirmed.id
+                self._confirmed = self._confirmed + (confirmed.type in DURABLE)
             room.release()
 
         items = list(self._unconfirmed)

@@ -8,13 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
+from echoic.config.settings import LONGEST_LABEL
 from echoic.errors import InputError
 from echoic.events import NOISE
 from echoic.stream.blocks import Row
 
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
 LARGEST_FILE = 1_000_000_000
-LONGEST_LABEL = 200
 LATEST_TIME = 1e10
 TITLE_ROWS = 50
 SEPARATORS = ",;\t|"

@@ -12,8 +12,8 @@ from echoic.archive import Groups, read_archive, write_archive
 from echoic.checks import SavedArrays
 from echoic.detectors.regime.observations import Observation
 from echoic.errors import EchoicError
-from echoic.stream.fitted import FEATURE_SETTINGS
-from echoic.stream.pipeline import Pipeline
+from echoic.stream.pipeline.core import Pipeline
+from echoic.stream.pipeline.fitted import FEATURE_SETTINGS
 from echoic.stream.state.folder import set_aside
 
 FILE, FORMAT = "checkpoint.npz", 1

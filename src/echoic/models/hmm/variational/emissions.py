@@ -6,9 +6,8 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import digamma, gammaln
 
-from echoic.compiled import Floats, kernel
+from echoic.compiled import Floats, entry_kernel, kernel
 from echoic.models.hmm.emissions import Moments, observe, whiten
-from echoic.models.kernel_options import entry_kernel
 
 LEAST_WEIGHT = 1e-12
 MOST_NEIGHBOURS_SOUGHT = 1000

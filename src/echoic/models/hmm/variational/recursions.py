@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from echoic.compiled import Floats, Integers, kernel
+from echoic.compiled import Floats, Integers, entry_kernel, kernel, vector_kernel
 from echoic.models.hmm.chain import predict
-from echoic.models.kernel_options import entry_kernel, vector_kernel
 
 NEGLIGIBLE = 1e-60
 """Beliefs and likelihoods under this are dropped, which saves work and avoids subnormal numbers."""

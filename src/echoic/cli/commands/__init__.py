@@ -1,0 +1,1 @@
+"""Each command and its options."""

@@ -1,0 +1,186 @@
+"""Commands that learn a bird, and the analyses of its song."""
+
+import json
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from echoic.cli.commands.report import check_page_destination
+from echoic.cli.common import (
+    Assignments,
+    Config,
+    Model,
+    Paths,
+    Preset,
+    check_folder_of,
+    check_settings,
+    print_table,
+    settings_from,
+)
+from echoic.errors import EchoicError, InputError, OutputError
+
+if TYPE_CHECKING:
+    from echoic.stream.pipeline.fitted import CorpusModel, FittedModel
+
+
+def fit(
+    paths: Paths,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the model.")],
+    preset: Preset = None,
+    labels: Annotated[
+        bool, typer.Option("--labels", help="Use the annotations beside the recordings.")
+    ] = False,
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="An earlier model, whose label names to keep.")
+    ] = None,
+    gallery: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also write a report with each label's examples.")
+    ] = None,
+    config: Config = None,
+    assignments: Assignments = None,
+) -> None:
+    """Learn a bird from recordings, or a corpus from MIDI files or tables, and print its labels."""
+    settings = settings_from(preset, config, assignments, {"model": model})
+    from echoic.cli.progress import SkippedFiles, stages
+    from echoic.offline.fit import fit as fit_model
+
+    _check_destination(out)
+    if gallery:
+        check_page_destination(gallery)
+    with SkippedFiles() as skipped:
+        with stages() as progress:
+            fitted = fit_model(paths, settings, labels=labels, progress=progress, on_error=skipped.add)
+        fitted.save(out)
+        _print_labels(fitted)
+        if gallery:
+            from echoic.offline.report.sources import of_fit
+
+            gallery.write_text(of_fit(paths, settings, out), "utf-8", "replace")
+
+
+def labels(
+    model: Annotated[Path, typer.Argument(metavar="MODEL")],
+    renames: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[OLD=NEW]...", help="A name in use merges; - makes it noise."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Where to write. Default: MODEL itself.")
+    ] = None,
+    config: Config = None,
+    assignments: Assignments = None,
+) -> None:
+    """List a model's labels, or rename and merge them."""
+    check_settings(config, assignments)
+    from echoic.stream.pipeline.fitted import FittedModel
+
+    fitted = FittedModel.load(model)
+    if any("=" not in rename for rename in renames or ()):
+        raise InputError("write each change as OLD=NEW")
+    if renames:
+        _check_destination(out or model)
+        fitted = fitted.renamed(dict(rename.split("=", 1) for rename in renames))
+        fitted.save(out or model)
+    _print_labels(fitted)
+
+
+def evaluate(
+    paths: Paths,
+    preset: Preset = None,
+    model: Model = None,
+    config: Config = None,
+    assignments: Assignments = None,
+) -> None:
+    """Score a model against the annotations beside the recordings, as JSON."""
+    settings = settings_from(preset, config, assignments, {"model": model}, usual="birdsong")
+    from echoic.cli.progress import SkippedFiles
+    from echoic.offline.scoring.evaluate import evaluate as score
+
+    with SkippedFiles() as skipped:
+        print(json.dumps(score(paths, settings, on_error=skipped.add), indent=2, ensure_ascii=False))
+
+
+def agreement(
+    raters: Annotated[
+        list[Path], typer.Argument(metavar="RATER...", help="Annotations, or folders of them.")
+    ],
+    config: Config = None,
+    assignments: Assignments = None,
+) -> None:
+    """Print Cohen's and Fleiss's kappa between sets of labels, as JSON."""
+    check_settings(config, assignments)
+    from echoic.offline.scoring.evaluate import agreement as measure
+
+    print(json.dumps(measure(raters), indent=2, ensure_ascii=False))
+
+
+def context_test(
+    paths: Paths,
+    preset: Preset = None,
+    model: Model = None,
+    labels: Annotated[
+        bool, typer.Option("--labels", help="Test the annotations beside the recordings.")
+    ] = False,
+    config: Config = None,
+    assignments: Assignments = None,
+) -> None:
+    """Test each label for second-order context (chi-squared, Bonferroni), as CSV."""
+    settings = settings_from(preset, config, assignments, {"model": model}, usual="birdsong")
+    from echoic.cli.progress import SkippedFiles
+    from echoic.offline.scoring.context_test import ContextTest, context_tests, labelled_bouts
+
+    with SkippedFiles() as skipped:
+        print_table(ContextTest._fields, context_tests(labelled_bouts(paths, settings, labels, skipped.add)))
+
+
+def compare(
+    paths: Paths,
+    states: Annotated[
+        list[int] | None, typer.Option(metavar="N", help="A size to try; repeatable. Default: 4 to 24.")
+    ] = None,
+    features: Annotated[
+        Literal["paper", "all"], typer.Option(help="The paper's three, or all that `fit` uses.")
+    ] = "paper",
+    restarts: int = 4,
+    preset: Preset = None,
+    config: Config = None,
+    assignments: Assignments = None,
+) -> None:
+    """Compare HMMs of order 0, 1 and 2 by lower bound and held-out likelihood, as CSV."""
+    settings = settings_from(preset, config, assignments, usual="birdsong")
+    from echoic.cli.progress import SkippedFiles, stages
+    from echoic.offline.fit.comparison import Candidate
+    from echoic.offline.fit.comparison import compare as compare_orders
+
+    with SkippedFiles() as skipped:
+        with stages() as progress:
+            candidates = compare_orders(
+                paths,
+                settings,
+                states or range(4, 25, 2),
+                paper_features=features == "paper",
+                restarts=restarts,
+                progress=partial(progress, "Fitting"),
+                on_error=skipped.add,
+            )
+        print_table(Candidate._fields, candidates)
+
+
+def _check_destination(path: Path) -> None:
+    """Before the work, and so that a slip of the hand cannot replace a recording."""
+    from echoic.archive import read_archive
+
+    check_folder_of(path)
+    try:
+        if path.exists() and path.stat().st_size:
+            read_archive(path, "model")
+    except EchoicError:
+        raise OutputError(
+            f"{path} exists and is not a model, so it is left as it is: choose another --out"
+        ) from None
+
+
+def _print_labels(model: "FittedModel | CorpusModel") -> None:
+    print_table(("label", "count"), model.label_counts().items())

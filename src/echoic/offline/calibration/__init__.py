@@ -1,0 +1,1 @@
+"""Simulates the change detector on a user's own recordings."""

@@ -1,0 +1,1 @@
+"""Tone experiments: their stimuli, their trials, and fitting the model to them."""

@@ -1,0 +1,1 @@
+"""Scores labels and rules against annotations, and tests the syntax of song."""

@@ -1,0 +1,1 @@
+"""Runs pipelines in real time, between their sources and their sinks."""

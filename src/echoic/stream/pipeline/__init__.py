@@ -1,0 +1,1 @@
+"""The synchronous, causal core: blocks in, events out."""

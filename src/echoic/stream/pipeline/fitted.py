@@ -1,0 +1,164 @@
+"""Fitted models, of a bird or of a corpus. Each is one `.npz` of plain arrays, with no pickle."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import ValidationError
+
+from echoic.archive import Groups, read_archive, write_archive
+from echoic.checks import SavedArrays
+from echoic.compiled import Floats, Integers
+from echoic.config.birdsong import BirdsongSettings
+from echoic.config.settings import LONGEST_LABEL, Settings
+from echoic.errors import InputError, SettingsError
+from echoic.events import NOISE
+from echoic.models.early import Discriminant
+from echoic.models.hmm.snapshot import Snapshot
+from echoic.stream.segment.onset_frames import FRAME_VALUES, FRAMES
+
+FORMAT = 1
+FEATURE_SETTINGS = ("low_hz", "high_hz", "window_s")
+
+
+class Repertoire(NamedTuple):
+    """The sounds that the model was fitted to, bout after bout. Sequence models learn them on loading."""
+
+    labels: list[str]
+    times: Floats
+    ends: Integers
+    """Where each bout ends."""
+
+    def bouts(self) -> list[list[str]]:
+        return [self.labels[start:end] for start, end in zip([0, *self.ends], self.ends, strict=False)]
+
+    def without_noise(self) -> "Repertoire":
+        kept = np.array([label != NOISE for label in self.labels], bool)
+        ends = np.unique(np.cumsum(kept)[self.ends - 1])
+        return Repertoire(
+            [label for label in self.labels if label != NOISE], self.times[kept], ends[ends > 0]
+        )
+
+
+@dataclass(frozen=True)
+class FittedModel:
+    """A bird's segmentation, labels and sequence statistics. Get one from `fit` or `load`."""
+
+    birdsong: BirdsongSettings
+    hmm: Snapshot
+    repertoire: Repertoire
+    early: Discriminant | None = None
+
+    @property
+    def labels(self) -> list[str]:
+        return sorted({str(name) for name in self.hmm["names"]} - {NOISE})
+
+    def applied_to(self, settings: Settings) -> Settings:
+        """The settings with the model's segmentation, except where the user has left the defaults."""
+        if settings.preset != "birdsong":
+            raise SettingsError(f"this model is for the birdsong preset, not {settings.preset}")
+        changed = settings.birdsong.model_dump(exclude_defaults=True)
+        for key in FEATURE_SETTINGS:
+            if changed.get(key, fitted := getattr(self.birdsong, key)) != fitted:
+                raise SettingsError(
+                    f"the model was fitted with birdsong.{key} = {fitted}: use that, or fit again"
+                )
+        return settings.model_copy(update={"birdsong": self.birdsong.model_copy(update=changed)})
+
+    def label_counts(self) -> dict[str, int]:
+        counts = Counter(self.repertoire.labels)
+        return {label: counts[label] for label in self.labels}
+
+    def renamed(self, names: Mapping[str, str]) -> "FittedModel":
+        """Labels that get the same name are merged, and one named `-` becomes noise."""
+        for old, new in names.items():
+            if old not in self.labels:
+                raise InputError(f"the model has no label {old!r}: it has {', '.join(self.labels)}")
+            if not 0 < len(new) <= LONGEST_LABEL or not new.isprintable():
+                raise InputError(f"a label must be 1 to {LONGEST_LABEL} printable characters, not {new!r}")
+        labels = [names.get(label, label) for label in self.repertoire.labels]
+        repertoire = self.repertoire._replace(labels=labels).without_noise()
+        states = np.array([names.get(str(name), str(name)) for name in self.hmm["names"]])
+        return replace(self, hmm=self.hmm | {"names": states}, repertoire=repertoire)
+
+    def save(self, path: str | Path) -> None:
+        own: dict[str, Any] = {
+            "format": FORMAT,
+            "birdsong": self.birdsong.model_dump_json(),
+            "labels": np.array(self.repertoire.labels, str),
+            "times": self.repertoire.times,
+            "ends": self.repertoire.ends,
+        }
+        write_archive(
+            Path(path), {"model": own, "hmm": self.hmm, "early": self.early.arrays() if self.early else {}}
+        )
+
+    @classmethod
+    def load(cls, path: str | Path) -> "FittedModel":
+        if not isinstance(model := load_model(path), FittedModel):
+            raise InputError(f"{path} is a model of a corpus, not of a bird")
+        return model
+
+    @classmethod
+    def _of(cls, parts: Groups) -> "FittedModel":
+        saved = SavedArrays(parts["model"], "model", FORMAT)
+        labels = saved.texts("labels", (None,))
+        times = saved.floats("times", (len(labels),), 0, 1e12)
+        ends = saved.integers("ends", (None,), 1, len(labels))
+        saved.require(
+            np.all(np.diff(times) >= 0) and np.all(np.diff(ends) > 0), "its sounds are out of order"
+        )
+        states = len(SavedArrays(parts["hmm"], "HMM", 1).texts("names", (None,)))
+        early = Discriminant.of(parts["early"], FRAMES, states + 1, FRAME_VALUES) if parts["early"] else None
+        birdsong = BirdsongSettings.model_validate_json(saved.texts("birdsong", ())[0])
+        return cls(birdsong, parts["hmm"], Repertoire(labels, times, ends), early)
+
+
+@dataclass(frozen=True)
+class CorpusModel:
+    """Pieces as each viewpoint labels them. Long-term models learn them on loading."""
+
+    columns: dict[str, list[str]]
+    """The labels, and each viewpoint's; empty where it has none."""
+    ends: Integers
+    polyphony: str
+
+    def label_counts(self) -> dict[str, int]:
+        return dict(sorted(Counter(self.columns["label"]).items()))
+
+    def pieces(self, name: str) -> list[list[str]]:
+        column = self.columns.get(name, [])
+        return [
+            list(filter(None, column[start:end]))
+            for start, end in zip([0, *self.ends], self.ends, strict=False)
+        ]
+
+    def applied_to(self, settings: Settings) -> Settings:
+        if settings.midi.polyphony != self.polyphony:
+            raise SettingsError(
+                f"the model was fitted with midi.polyphony = {self.polyphony}: use that, or fit again"
+            )
+        return settings
+
+    def save(self, path: str | Path) -> None:
+        own = {"format": FORMAT, "ends": self.ends, "polyphony": self.polyphony}
+        columns = {name: np.array(column, np.str_) for name, column in self.columns.items()}
+        write_archive(Path(path), {"model": own, "corpus": {"format": FORMAT, **columns}})
+
+    @classmethod
+    def _of(cls, parts: Groups) -> "CorpusModel":
+        saved, corpus = (SavedArrays(parts[name], "model", FORMAT) for name in ("model", "corpus"))
+        count = len(corpus.texts("label", (None,)))
+        columns = {name: corpus.texts(name, (count,)) for name in parts["corpus"].keys() - {"format"}}
+        return cls(columns, saved.integers("ends", (None,), 1, count), saved.texts("polyphony", ())[0])
+
+
+def load_model(path: str | Path) -> FittedModel | CorpusModel:
+    parts = read_archive(Path(path), "model")
+    try:
+        return (CorpusModel if "corpus" in parts else FittedModel)._of(parts)
+    except (InputError, ValidationError) as error:
+        raise InputError(f"{path}: {error}") from None

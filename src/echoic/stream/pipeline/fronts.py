@@ -1,0 +1,167 @@
+"""The front of the pipeline for each kind of input: it keeps the time and drives a segmenter."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from echoic.compiled import Floats, Samples
+from echoic.config.settings import Settings
+from echoic.errors import InputError, SettingsError
+from echoic.events import GapCause
+from echoic.stream.blocks import Lost, Midi, Origin, Row, Tick
+from echoic.stream.segment.birdsong import BirdsongSegmenter
+from echoic.stream.segment.midi import MidiSegmenter
+from echoic.stream.segment.music import MusicSegmenter
+from echoic.stream.segment.sounds import AudioSegmenter, Report, Sound, Start, Stop
+from echoic.stream.segment.tones import TonePool, ToneSegmenter
+
+LOUDEST_VALID = 1e6
+INVALID_HOLD = 0.01
+"""Seconds dropped after an invalid sample, so that a burst of them is one gap."""
+
+
+class Hole(NamedTuple):
+    """Input was lost between two times."""
+
+    onset: float
+    decided: float
+    cause: GapCause
+
+
+class Front(ABC):
+    spread: Floats | None = None
+    """The segmenter's spread, or None if its sounds have no features for the HMM."""
+    pitch_slope: Floats | None = None
+    segmenter: Any = None
+    now = 0.0
+
+    @property
+    def horizon(self) -> float:
+        """Everything decided before this time has been reported."""
+        return self.now
+
+    @abstractmethod
+    def push(self, block: Any) -> Iterable[Report | Hole]: ...
+
+    @abstractmethod
+    def interrupt(self, seconds: float) -> Sequence[Report | Hole]:
+        """Finish any open sound and skip ahead."""
+
+    def lose(self, lost: Lost) -> Sequence[Report | Hole]:
+        onset = self.now
+        return [*self.interrupt(lost.seconds), Hole(onset, self.now, lost.cause)]
+
+
+class AudioFront(Front):
+    def __init__(self, segmenter: AudioSegmenter, rate: int) -> None:
+        self.segmenter: AudioSegmenter = segmenter
+        self.spread, self._rate = segmenter.spread, rate
+        self.pitch_slope = getattr(segmenter, "pitch_slope", None)
+        self._position = 0
+        self._invalid: tuple[float, int] | None = None
+        """When the present run of invalid samples began, and the first sample to trust again."""
+
+    @property
+    def horizon(self) -> float:
+        return self._invalid[0] if self._invalid else (self._position + 0.5) / self._rate
+
+    def push(self, block: Samples) -> Iterable[Report | Hole]:
+        samples = _as_samples(block)
+        energy = float(np.vdot(samples, samples))
+        if self._invalid or not energy < LOUDEST_VALID**2:
+            return self._push_around_invalid(samples)
+        return self._listen(samples)
+
+    def _listen(self, samples: Samples) -> Iterable[Report]:
+        self._position += len(samples)
+        self.now = self._position / self._rate
+        return self.segmenter.push(samples)
+
+    def _skip(self, count: int) -> Sequence[Report]:
+        self._position += count
+        self.now = self._position / self._rate
+        return self.segmenter.interrupt(count)
+
+    def _push_around_invalid(self, samples: Samples) -> Iterator[Report | Hole]:
+        start, end, hold = self._position, self._position + len(samples), round(INVALID_HOLD * self._rate)
+        invalid = start + np.flatnonzero(~(np.abs(samples) < LOUDEST_VALID))
+        runs = np.split(invalid, np.flatnonzero(np.diff(invalid) >= hold) + 1) if len(invalid) else []
+        for first, last in [*((int(run[0]), int(run[-1])) for run in runs), (end, None)]:
+            if self._invalid and self._invalid[1] <= first:
+                yield from self.interrupt((self._invalid[1] - self._position) / self._rate)
+            if not self._invalid:
+                yield from self._listen(samples[self._position - start : first - start])
+            if last is not None:
+                self._invalid = (self._invalid[0] if self._invalid else self.now, last + hold)
+        if self._invalid:
+            yield from self._skip(end - self._position)
+
+    def interrupt(self, seconds: float) -> Sequence[Report | Hole]:
+        invalid, self._invalid = self._invalid, None
+        reports = self._skip(round(seconds * self._rate))
+        return [*reports, Hole(invalid[0], self.now, "invalid")] if invalid else reports
+
+
+def _as_samples(block: Any) -> Samples:
+    samples = np.asarray(block)
+    if samples.ndim != 1 or samples.dtype.kind not in "if":
+        raise InputError("audio must be a one-dimensional array of floats or signed integers: one channel")
+    if samples.dtype.kind == "i":
+        return np.asarray(samples / -float(np.iinfo(samples.dtype).min), np.float32)
+    # Kernels are compiled for one type of array only, and a read-only array is another type.
+    return samples.astype(np.float32, order="C", copy=not samples.flags.writeable)
+
+
+class MidiFront(Front):
+    def __init__(self, segmenter: MidiSegmenter) -> None:
+        self._segmenter, self.spread = segmenter, segmenter.spread
+
+    def push(self, block: Midi | Tick) -> Sequence[Report]:
+        self.now = block.time
+        return self._segmenter.push(block) if isinstance(block, Midi) else self._segmenter.advance(block.time)
+
+    def interrupt(self, seconds: float) -> Sequence[Report]:
+        reports = self._segmenter.interrupt(self.now)
+        self.now += seconds
+        return reports
+
+
+class TableFront(Front):
+    def push(self, block: Row | Tick) -> Sequence[Report]:
+        if isinstance(block, Tick):
+            self.now = max(self.now, block.time)
+            return ()
+        onset = float(block.onset)
+        offset = None if block.offset is None else float(block.offset)
+        label = str(block.label)
+        if not (math.isfinite(onset) and math.isfinite(block.end) and onset <= block.end and label):
+            raise InputError(f"a row needs a label and finite times, with its offset last: {block}")
+        self.now = max(self.now, float(block.end))
+        if offset is None:
+            return Start(onset, onset), Sound(onset, None, onset, label, {}, None), Stop(onset, onset)
+        return Start(onset, onset), Sound(onset, offset, offset, label, {"duration": offset - onset}, None)
+
+    def interrupt(self, seconds: float) -> Sequence[Report]:
+        self.now += seconds
+        return ()
+
+
+def make_front(settings: Settings, origin: Origin, pool: TonePool) -> Front:
+    if origin.kind == "table":
+        return TableFront()
+    if origin.kind == "midi":
+        return MidiFront(MidiSegmenter(settings.midi))
+    segmenter: AudioSegmenter
+    match settings.preset:
+        case "tones":
+            segmenter = ToneSegmenter(settings.tones, origin.rate, pool)
+        case "music":
+            segmenter = MusicSegmenter(settings.music, origin.rate)
+        case "birdsong":
+            segmenter = BirdsongSegmenter(settings.birdsong, origin.rate)
+        case "midi":
+            raise SettingsError(f"{origin.name} is audio, which the midi preset cannot hear: use music")
+    return AudioFront(segmenter, origin.rate)
