@@ -33,9 +33,11 @@ def test_each_file_gets_fresh_models_unless_continuous(tmp_path):
 def test_a_bad_file_is_named_and_the_rest_are_done(tmp_path):
     (tmp_path / "a.wav").touch()
     write_audio(tmp_path / "b.wav", tone_audio([1, 2]))
+    (tmp_path / "m\udce4rz.wav").symlink_to("b.wav")
     result = echoic("analyse", tmp_path, "--preset", "tones")
     assert result.returncode == 1
     assert "a.wav as audio (it is empty)" in result.stderr
+    assert "rz.wav is not UTF-8" in result.stderr
     assert labels(map(json.loads, result.stdout.splitlines())) == ["1", "2"]
 
 
@@ -46,6 +48,7 @@ def test_a_bad_file_is_named_and_the_rest_are_done(tmp_path):
         ("analyse x.wav --preset tones", "cannot read x.wav: No such file"),
         ("analyse x.wav --preset tones --set ppm.nois=1", "did you mean ppm.noise"),
         ("analyse x.wav --preset tones --config none.toml", "cannot read the settings file"),
+        ("devices --set ppm.nois=1", "did you mean ppm.noise"),
         ("run --source - --preset tones", "--set input.rate"),
         ("run --source mic:nonesuch --preset tones", "nonesuch|PortAudio"),
         ("run --source midi:nonesuch --preset midi", "MIDI"),
@@ -81,3 +84,20 @@ def test_the_demo_shows_the_change():
     assert result.returncode == 0, result.stderr
     assert "Tone 159" in result.stdout
     assert "surprise went down" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("module", "failure", "arguments", "advice"),
+    [
+        ("pylsl", "ImportError", "--source rows.csv --set output.lsl=true", 'pip install ".[lsl]"'),
+        ("pylsl", "RuntimeError('get liblsl')", "--source rows.csv --set output.lsl=true", "get liblsl"),
+        ("serial", "ImportError", "--source rows.csv --set rules.r.serial_byte=1", 'pip install ".[serial]"'),
+        ("rtmidi", "ModuleNotFoundError", "--source midi", 'pip install ".[midi-ports]"'),
+    ],
+)
+def test_a_missing_extra_names_its_install_command(tmp_path, module, failure, arguments, advice):
+    (tmp_path / f"{module}.py").write_text(f"raise {failure}")
+    write_table(tmp_path / "rows.csv", [(0, 0.1, "a")])
+    result = echoic("run", "--preset", "tones", *arguments.split(), *ANY_PORTS, cwd=tmp_path)
+    assert result.returncode == 1
+    assert advice in result.stderr.splitlines()[-1]

@@ -13,7 +13,7 @@ import psutil
 import pytest
 import soundfile
 
-from tests.inputs import labels, write_audio, write_table
+from tests.inputs import labels, transition, write_audio, write_table
 from tests.rig import (
     ANY_PORTS,
     ECHOIC,
@@ -155,9 +155,38 @@ def test_an_unplugged_midi_instrument_is_noticed_and_reopened(bench, tmp_path):
     run.says("the input is lost")
     bench.start(sys.executable, "-c", code)
     run.says("the input is ok")
-    wait_for(lambda: exported(tmp_path), "the gap, which follows at the next tick")
     stop(run)
     assert [gap["cause"] for gap in exported(tmp_path)] == ["device"]
+
+
+def test_an_outage_that_the_run_ends_in_is_a_gap_too(bench, tmp_path):
+    run = bench.listen(*PIPE, "--state", tmp_path, "--set", "input.stalled_after=0.5", stdin=subprocess.PIPE)
+    run.stdin.write(np.zeros(4800, "<f4").tobytes())
+    run.stdin.flush()
+    run.says("the input is lost")
+    stop(run)
+    (gap,) = exported(tmp_path)
+    assert (gap["cause"], gap["onset"]) == ("device", 0.1)
+    assert gap["offset"] >= 0.6
+
+
+def test_a_restart_that_remembers_shows_the_earlier_changes(bench, tmp_path):
+    table = write_table(tmp_path / "rows.csv", [(n / 200, "", s) for n, s in enumerate(transition())])
+    options = ["--preset", "tones", "--state", tmp_path]
+    assert echoic("run", "--source", table, *options, *ANY_PORTS).returncode == 0
+    (change,) = of_type(exported(tmp_path), "change")
+    run = bench.listen("--source", "mqtt", *options)
+    (shown,) = json.loads(page(f"{run.page_url}/stream?name=main")[1])["changes"]
+    assert (shown["run"], shown["seq"]) == (change["run"], change["seq"])
+
+
+def test_many_streams_run_under_a_shells_limit_on_open_files(tmp_path):
+    write_table(tmp_path / "rows.csv", [(0, 0.1, "a")])
+    cages = "".join(f"[streams.cage{number}]\n" for number in range(20))
+    (tmp_path / "cages.toml").write_text(f'preset = "birdsong"\nsource = "rows.csv"\n{cages}')
+    limited = ["sh", "-c", 'ulimit -Sn 64 && exec "$@"', "sh", *ECHOIC, "run", "--config", "cages.toml"]
+    result = subprocess.run([*limited, *ANY_PORTS], cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
 
 
 def test_a_silent_clipping_or_stalled_pipe_does_not_look_like_a_quiet_bird(bench, tmp_path):

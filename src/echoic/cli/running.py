@@ -20,16 +20,30 @@ from echoic.stream.sinks.connection import connect, topic
 from echoic.stream.sources.base import Source
 from echoic.web.server import serve_page
 
+OPEN_FILES = 4096
+
 log = logging.getLogger(__name__)
 
 
 def run_until_stopped(work: Coroutine[Any, Any, None]) -> None:
     # By default a busy thread, such as a metrics scrape, may keep the pipeline waiting for 5 ms.
     sys.setswitchinterval(0.0002)
+    _allow_open_files()
     # aiomqtt needs a selector loop, which is not the default on Windows.
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
         runner.get_loop().set_exception_handler(_ignore_abandoned_connections)
         runner.run(work)
+
+
+def _allow_open_files() -> None:
+    """A stream keeps up to eight open, and a shell allows 1,024 in all on Linux and 256 on macOS."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < OPEN_FILES:
+            allowed = hard if 0 <= hard < OPEN_FILES else OPEN_FILES
+            resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
 
 
 def _ignore_abandoned_connections(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:

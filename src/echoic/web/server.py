@@ -86,7 +86,7 @@ class _Page:
     async def clip(self, request: web.Request) -> web.FileResponse:
         stream, seq = self._stream(request), _number(request, "seq")
         for change in list(stream.recent.changes):
-            if change.seq == seq:
+            if (change.run, change.seq) == (request.query.get("run"), seq):
                 path = clip_path(stream.folder, change)
                 return web.FileResponse(path, headers={"Content-Type": "audio/flac"})
         raise web.HTTPNotFound

@@ -32,6 +32,7 @@ def detail(stream: LiveStream, seq: int, column: int) -> dict[str, Any]:
     stream.recent.look()
     changes = [
         {
+            "run": change.run,
             "seq": change.seq,
             "utc": change.utc,
             "text": explanation(change),

@@ -77,3 +77,13 @@ def test_a_break_is_placed_where_the_period_ends(since):
     samples = np.sin(2 * np.pi * np.arange(500) / 50).astype(np.float32)
     samples[500 - since :] = np.random.default_rng(0).normal(0, 1, since)
     assert samples_since_break(samples, 200.0) == pytest.approx(since, abs=5)
+
+
+@pytest.mark.parametrize("rate", [8000, 22_050, 48_000, 192_000])
+def test_renewing_aubios_detector_loses_no_tone(rate, monkeypatch):
+    symbols = transition(random=40, regular=0)
+    audio = np.concatenate([np.pad(tone_audio([s], rate=rate), (rate // 10, 0)) for s in symbols])
+    undisturbed = heard(audio, "tones", rate)
+    monkeypatch.setattr("echoic.stream.segment.tones.RENEWAL_SAMPLES", rate // 29)
+    assert labels(undisturbed) == list(map(str, symbols))
+    assert heard(audio, "tones", rate) == undisturbed

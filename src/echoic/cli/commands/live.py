@@ -48,8 +48,8 @@ def demo(
 def devices(config: Config = None, assignments: Assignments = None) -> None:
     """List the sound and MIDI inputs, as --source takes them."""
     check_settings(config, assignments)
-    from echoic.stream.sources.capture_process import devices as sound_devices
     from echoic.stream.sources.midi_port import midi_systems
+    from echoic.stream.sources.sound_devices import devices as sound_devices
 
     lines = []
     try:

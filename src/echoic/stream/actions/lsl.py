@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from echoic.errors import missing_extra
+from echoic.errors import DeviceError, missing_extra
 from echoic.events import Change, Event, Surprise
 from echoic.stream.clock import StreamClock
 
@@ -14,8 +14,10 @@ class LslOutlets:
     def __init__(self, stream: str, clock: StreamClock) -> None:
         try:
             import pylsl
-        except (ImportError, RuntimeError):
+        except ImportError:
             raise missing_extra("LSL", "lsl") from None
+        except RuntimeError as error:  # Only some of pylsl's wheels hold liblsl. It says how to get that.
+            raise DeviceError(" ".join(str(error).split())) from None
         self._clock, self._lsl_now = clock, pylsl.local_clock
         markers = pylsl.StreamInfo(
             f"echoic-{stream}-markers", "Markers", 1, 0, "string", f"echoic-{stream}-markers"

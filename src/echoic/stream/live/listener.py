@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import sys
 import threading
+from asyncio.proactor_events import BaseProactorEventLoop
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from typing import Any, Self
@@ -47,6 +49,11 @@ class Listener:
         self._stop, self._choring = asyncio.Event(), threading.Lock()
 
     async def __aenter__(self) -> Self:
+        if isinstance(asyncio.get_running_loop(), BaseProactorEventLoop):
+            raise EchoicError(
+                "MQTT does not work on Windows's default event loop: "
+                "use asyncio.Runner(loop_factory=asyncio.SelectorEventLoop)"
+            )
         async with AsyncExitStack() as resources:
             shared, metrics = self._settings[0], Metrics(self.statuses)
             groups: dict[object, list[str]] = {}
@@ -181,4 +188,10 @@ class Listener:
                     said[name] = now
                     stream.outlets.mqtt.announce()
                     if len(self.streams) > 1 or not stream.error:
-                        log.warning("%s: %s", name, stream.error or f"the input is {stream.input_state}")
+                        log.warning("%s: %s", name, stream.error or _in_words(stream.input_state))
+
+
+def _in_words(input_state: str) -> str:
+    # macOS gives silence, and no error, to a program that may not use the microphone.
+    suspect = input_state == "silent" and sys.platform == "darwin"
+    return f"the input is {input_state}" + "; may this terminal use the microphone?" * suspect

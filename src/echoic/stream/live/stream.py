@@ -22,7 +22,7 @@ from echoic.stream.blocks import Block, Lost
 from echoic.stream.live.health import InputMeter
 from echoic.stream.live.metrics import Metrics
 from echoic.stream.live.outlets import Outlets
-from echoic.stream.live.recent import Recent
+from echoic.stream.live.recent import MOST_CHANGES, Recent
 from echoic.stream.live.warm_up import warm_up
 from echoic.stream.pipeline.core import Pipeline
 from echoic.stream.sources.base import Source, one_channel
@@ -66,6 +66,7 @@ class LiveStream:
         )
         if self._remembers:
             resume(self.pipeline, self._model_hash, self.folder)
+            self.recent.changes += self.outlets.log.latest_changes(MOST_CHANGES)
         self._actor = Actor(settings, source, self.outlets.mqtt, self._loop, self.outlets.record)
         self._actor.armed = self._arm and not (self.folder / DISARMED).exists()
         if self._arm and not self._actor.armed:
@@ -168,7 +169,10 @@ class LiveStream:
         if self.source:
             self._actor.set_armed(armed)
         try:
-            (self.folder / DISARMED).unlink(missing_ok=True) if armed else (self.folder / DISARMED).touch()
+            if armed:
+                (self.folder / DISARMED).unlink(missing_ok=True)
+            else:
+                (self.folder / DISARMED).touch()
         except OSError as error:
             raise OutputError(f"done, but it will not outlast a restart: {error.strerror}") from None
 
@@ -180,9 +184,12 @@ class LiveStream:
 
     def finish(self) -> None:
         with self._lock:
-            if self.state == "listening":
+            if self.source and self.state == "listening":
                 if self._silent_since is not None:
                     self._send(self.pipeline.report_silence(self._silent_since))
+                if self.source.owes_gap:
+                    missing = time.perf_counter() - self.source.clock.moment(self.pipeline.front.now)
+                    self._send(self.pipeline.push(Lost(max(0.0, missing), "device")))
                 self._send(self.pipeline.finish())
             self.state = "failed" if self.state == "failed" else "stopped"
 

@@ -36,6 +36,9 @@ LEVEL_RANGE_DB = 20.0
 """A sound this far under the last tone is background, unless it stands out from what came just before."""
 STANDS_OUT = 10.0
 MOST_NEW_TONES = 2000
+RENEWAL_SAMPLES = 1 << 30
+"""aubio counts samples in 32 bits, and hears no attack once that has wrapped: after a day, at 48 kHz."""
+PRIMING_HOPS = 32
 
 
 class TonePool:
@@ -93,16 +96,23 @@ class ToneSegmenter(HopSegmenter):
         self._candidate, self._first_candidate, self._due = None, 0.0, 0.0
         self._last_onset = -math.inf
         self._energies: deque[float] = deque(maxlen=2 * self._patience // self._hop)
+        # aubio misses a tone that begins with the stream.
+        self._renew_attacks(np.zeros(PRIMING_HOPS * self._hop, np.float32))
+
+    def _renew_attacks(self, past: Samples) -> None:
+        self._renewal = self._now + RENEWAL_SAMPLES
         self._attacks = aubio.onset("energy", 4 * self._hop, self._hop, self._rate)
         self._attacks.set_threshold(0.8)
         self._attacks.set_silence(self._settings.silence_db)
         self._attacks.set_minioi_ms(1000 * SHORTEST_TONE)
-        for _ in range(32):  # aubio misses a tone that begins with the stream.
-            self._attacks(np.zeros(self._hop, np.float32))
+        for hop in past.reshape(-1, self._hop):
+            self._attacks(hop)
 
     def _step(self, hop: Samples) -> None:
         attack = self._attacks(hop)[0]
         self._energies.appendleft(self._attacks.get_descriptor())
+        if self._now >= self._renewal:
+            self._renew_attacks(self._latest(PRIMING_HOPS * self._hop))
         if self._lag and self._candidate is None:
             if self._now >= self._due:
                 self._check_repetition()

@@ -28,6 +28,11 @@ class Source(ABC):
         self._closed = threading.Event()
         self.is_lost, self.last_heard = False, 0.0
 
+    @property
+    def owes_gap(self) -> bool:
+        """Whether input is missing that no block has told of yet."""
+        return self.is_lost
+
     @abstractmethod
     def blocks(self) -> Iterator[Block]:
         """The input, once. A live source waits for each block."""

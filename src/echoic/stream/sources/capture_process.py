@@ -20,6 +20,7 @@ from collections import deque
 from typing import Any, NamedTuple
 
 from echoic.errors import DeviceError
+from echoic.stream.sources.sound_devices import channels_to_open, find_device, portaudio, system_of
 
 COMMAND = struct.Struct("=Bqqqq")
 """`LOAD` stimulus, frames, channel; `PLAY` stimulus, ticket, frame range; `CANCEL` stimulus; `START`."""
@@ -30,34 +31,6 @@ BLOCK, BLOCK_AFTER_OVERFLOW, PLAYED, TOO_LATE, BUSY, CANCELLED = range(6)
 BACKLOG_SECONDS = 10
 """How much audio may wait for the parent. Later blocks are dropped, which shows in the frame numbers."""
 STALL_SECONDS = 1.5
-
-
-def portaudio() -> Any:
-    """The sounddevice module."""
-    try:
-        import sounddevice
-    except OSError:
-        raise DeviceError("PortAudio is not installed: on Debian, `apt install libportaudio2`") from None
-    return sounddevice
-
-
-def devices(kind: str = "input") -> list[dict[str, Any]]:
-    """Windows lists a card once for each sound system, so a name that recurs gets its system's too."""
-    found = [device for device in portaudio().query_devices() if device[f"max_{kind}_channels"] > 0]
-    names = [device["name"] for device in found]
-    for device in found:
-        if names.count(device["name"]) > 1:
-            device["name"] += ", " + portaudio().query_hostapis(device["hostapi"])["name"]
-    return found
-
-
-def _find(name: str | None, kind: str) -> Any:
-    try:
-        return portaudio().query_devices(int(name) if name and name.isdecimal() else name, kind)
-    except (ValueError, portaudio().PortAudioError):
-        names = "; ".join(device["name"] for device in devices(kind))
-        wanted = f"no single sound {kind} matches {name!r}" if name else f"there is no default sound {kind}"
-        raise DeviceError(f"{wanted}: " + (f"choose from {names}" if names else "connect one")) from None
 
 
 class Order(NamedTuple):
@@ -71,10 +44,13 @@ class Capture:
     def __init__(
         self, name: str | None, channels: int, rate: int | None, output: str | None, outputs: int
     ) -> None:
-        sounddevice, device = portaudio(), _find(name, "input")
+        sounddevice, device = portaudio(), find_device(name, "input")
+        system, channels = system_of(device), channels_to_open(device, "input", channels)
         try:
             if outputs:
-                speaker = device if not output and device["max_output_channels"] else _find(output, "output")
+                is_duplex = not output and device["max_output_channels"]
+                speaker = device if is_duplex else find_device(output, "output", system)
+                outputs = channels_to_open(speaker, "output", outputs)
                 ends = (device["index"], speaker["index"]), (channels, outputs)
                 self._stream = sounddevice.Stream(rate, 0, *ends, "float32", "low", callback=self._exchange)
             else:
@@ -89,7 +65,8 @@ class Capture:
             ) from None
         self.reply = {
             "name": device["name"],
-            "system": sounddevice.query_hostapis(device["hostapi"])["name"],
+            "system": system,
+            "channels": channels,
             "rate": round(self._stream.samplerate),
             "latencies": self._stream.latency if outputs else (self._stream.latency, 0.0),
         }

@@ -17,6 +17,7 @@ def open_file(path: Path, settings: InputSettings) -> Source:
     """A recording, MIDI file or table, to be read as fast as it can be."""
     suffix = path.suffix.lower()
     try:
+        str(path).encode()
         path.open("rb").close()  # libsndfile says only "system error".
         if suffix in ANNOTATION_SUFFIXES:
             return Table(path)
@@ -25,5 +26,7 @@ def open_file(path: Path, settings: InputSettings) -> Source:
         if suffix == EVTAF_SUFFIX:
             return EvtafFile(path, settings.channel)
         return AudioFile(path, settings.channel)
+    except UnicodeEncodeError:
+        raise InputError(f"the name {path} is not UTF-8, so no event can hold it: rename it") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; check the name") from None

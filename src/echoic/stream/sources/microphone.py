@@ -30,17 +30,37 @@ from echoic.stream.sources.capture_process import (
     START,
     TOO_LATE,
 )
+from echoic.stream.sources.sound_devices import UNTOLD_LOSSES
 
 OPEN_SECONDS = 10.0
 HUNG_SECONDS = 3.0
+SMALLEST_LOSS, CATCH_UP_SECONDS = 0.008, 0.5
 OUTCOMES = {PLAYED: "delivered", TOO_LATE: "late", BUSY: "busy", CANCELLED: "disarmed"}
 
 Receipt = Callable[[str, float], None]
 """Told a stimulus's outcome and the stream time at which it began."""
 
 
+class Lag:
+    """Notices a loss that the driver keeps quiet about: late blocks catch up, unless samples are missing."""
+
+    def __init__(self, rate: int) -> None:
+        self._rate, self._least, self._heard = rate, 0, 0
+
+    def samples_lost(self, late: int, frames: int) -> int:
+        if late < SMALLEST_LOSS * self._rate:
+            self._heard = 0
+            return 0
+        self._least = min(self._least, late) if self._heard else late
+        self._heard += frames
+        if self._heard < CATCH_UP_SECONDS * self._rate:
+            return 0
+        self._heard = 0
+        return self._least
+
+
 class Microphone(Source):
-    """Yields blocks with a column for each of the first `channels` inputs."""
+    """Yields blocks with a column for each of at least the first `channels` inputs."""
 
     def __init__(
         self, name: str | None, channels: int, rate: int | None, output: str | None = None, outputs: int = 0
@@ -52,7 +72,7 @@ class Microphone(Source):
             "output": output,
             "outputs": outputs,
         }
-        self._channels, self._writing = channels, threading.Lock()
+        self._writing = threading.Lock()
         self._stimuli: list[bytes] = []
         self._receipts: dict[int, Receipt] = {}
         self._tickets = count()
@@ -88,6 +108,7 @@ class Microphone(Source):
         if "error" in reply:
             self._process.wait()
             raise DeviceError(reply["error"])
+        self._channels, self._tells_losses = reply["channels"], reply["system"] not in UNTOLD_LOSSES
         self._input_latency, output_latency = reply["latencies"]
         self.round_trip: float = self._input_latency + output_latency
         return reply
@@ -133,16 +154,14 @@ class Microphone(Source):
         self._process.kill()
 
     def _capture(self, resumed: bool) -> Iterator[Block]:
-        rate, expected_frame = self.origin.rate, 0
+        rate, expected_frame, lag = self.origin.rate, 0, Lag(self.origin.rate)
         while len(header := self._from_capture.read(MESSAGE.size)) == MESSAGE.size:
             kind, frame, frames, arrival = MESSAGE.unpack(header)
             if kind in OUTCOMES:
                 self._receipts.pop(frames)(OUTCOMES[kind], (frame + self._skew) / rate)
                 continue
-            if (
-                len(data := self._from_capture.read(4 * frames * self._channels))
-                < 4 * frames * self._channels
-            ):
+            size = 4 * frames * self._channels
+            if len(data := self._from_capture.read(size)) < size:
                 return
             if dropped := frame - expected_frame:
                 yield Lost(dropped / rate, "backlog")
@@ -151,7 +170,10 @@ class Microphone(Source):
             captured = arrival - max(0.0, self._input_latency - frames / rate)
             # The card does not say how much it lost, but the block is late by just that.
             late = round((captured - self.clock.moment(self._position / rate)) * rate)
-            if (resumed and not frame) or (kind != capture_process.BLOCK and frame and late > frames / 2):
+            overflowed = kind != capture_process.BLOCK and frame and late > frames / 2
+            if not self._tells_losses and frame and (behind := lag.samples_lost(late, frames)):
+                overflowed, late = True, behind
+            if overflowed or (resumed and not frame):
                 self._position += max(0, late)
                 yield Lost(max(0, late) / rate, "overflow" if frame else "device")
             self._skew, self.is_lost = self._position - expected_frame, False

@@ -9,7 +9,7 @@ from typing import Any
 
 import mido
 
-from echoic.errors import DeviceError
+from echoic.errors import DeviceError, missing_extra
 from echoic.stream.blocks import Block, Midi, Origin
 from echoic.stream.sources.pushed import Pushed
 
@@ -34,8 +34,10 @@ def midi_systems(kind: str = "input") -> list[tuple[Any, list[str]]]:
     """Each MIDI system that answers, such as ALSA or JACK, with the names of its inputs or outputs."""
     try:
         from mido.backends.rtmidi import get_api_names
+    except ModuleNotFoundError:
+        raise DeviceError(missing_extra("a MIDI port", "midi-ports")) from None
     except ImportError as error:
-        raise DeviceError(f"MIDI ports need python-rtmidi ({error}): pip install python-rtmidi") from None
+        raise DeviceError(f"rtmidi cannot load ({error}): on Debian, `apt install libasound2`") from None
     systems = []
     for api in get_api_names():
         backend = mido.Backend(f"mido.backends.rtmidi/{api}")

@@ -16,7 +16,7 @@ class Pushed(Source):
     def __init__(self, origin: Origin) -> None:
         super().__init__(origin)
         self._messages: queue.Queue[tuple[float, Any]] = queue.Queue(BACKLOG)
-        self._overflowed = False
+        self._overflowed = self._was_lost = False
 
     @abstractmethod
     def _block(self, time: float, message: Any) -> Block: ...
@@ -33,8 +33,12 @@ class Pushed(Source):
         """Whether a message has yet to pass through the pipeline."""
         return self._messages.unfinished_tasks > 0 and not self._closed.is_set()
 
+    @property
+    def owes_gap(self) -> bool:
+        return self.is_lost or self._was_lost
+
     def blocks(self) -> Iterator[Block]:
-        start, now, was_lost = time.perf_counter(), 0.0, False
+        start, now = time.perf_counter(), 0.0
         self.clock.start(0.0, start)
         while not self._closed.is_set():
             try:
@@ -42,12 +46,12 @@ class Pushed(Source):
             except queue.Empty:
                 arrival, message = time.perf_counter(), None
             if self.is_lost and message is None:
-                was_lost = True
+                self._was_lost = True
                 continue
             before, now = now, max(now, arrival - start)
-            if was_lost or self._overflowed:
-                yield Lost(now - before, "device" if was_lost else "backlog")
-                was_lost = self._overflowed = False
+            if self._was_lost or self._overflowed:
+                yield Lost(now - before, "device" if self._was_lost else "backlog")
+                self._was_lost = self._overflowed = False
             if message is None:
                 yield Tick(now)
             else:
@@ -60,6 +64,7 @@ class PushedSymbols(Pushed):
 
     def __init__(self) -> None:
         super().__init__(Origin("mqtt", "table"))
+        self.is_lost = True  # Until the broker has the subscription.
 
     def _block(self, time: float, message: str) -> Block:
         return Row(time, None, message)

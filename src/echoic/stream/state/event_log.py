@@ -5,11 +5,14 @@ import sqlite3
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from echoic.errors import InputError, OutputError
+from echoic.events import Change
 from echoic.stream.state.folder import set_aside
 
 FILE, FORMAT = "events.sqlite", 1
@@ -140,6 +143,15 @@ class EventLog:
         self.write()
         with self._lock:
             return list(map(Entry._make, self._database.execute(query, (after, before, most))))
+
+    def latest_changes(self, most: int) -> list[Change]:
+        """The oldest first. A log that cannot give them must not keep a run from starting."""
+        with self._lock, suppress(sqlite3.Error, msgspec.DecodeError):
+            self._database.execute("CREATE INDEX IF NOT EXISTS changes ON events (id) WHERE type = 'change'")
+            query = "SELECT payload FROM events WHERE type = 'change' ORDER BY id DESC LIMIT ?"
+            rows = self._database.execute(query, (most,)).fetchall()
+            return [msgspec.json.decode(payload, type=Change) for (payload,) in reversed(rows)]
+        return []
 
     def count_undelivered(self) -> int:
         with self._lock:

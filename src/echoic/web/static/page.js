@@ -55,8 +55,8 @@ function showChanges({ changes, status }) {
   const key = JSON.stringify([status.stream, changes, !changes.length && status.warming_up]);
   if (key === shownChanges) return;  // Rebuilding would stop a clip that is playing.
   shownChanges = key;
-  const player = (seq) => element("audio", { controls: true, preload: "none", src: `clip?${new URLSearchParams({ name: status.stream, seq })}` });
-  const items = changes.map((change) => element("li", {}, element("b", {}, moment(change.utc)), change.text, change.clip ? player(change.seq) : ""));
+  const player = ({ run, seq }) => element("audio", { controls: true, preload: "none", src: `clip?${new URLSearchParams({ name: status.stream, run, seq })}` });
+  const items = changes.map((change) => element("li", {}, element("b", {}, moment(change.utc)), change.text, change.clip ? player(change) : ""));
   const none = status.warming_up ? "None yet: the detector is still learning what is usual." : "None since echoic started.";
   byId("changes").replaceChildren(...(items.length ? items : [element("li", {}, none)]));
 }

@@ -1,0 +1,55 @@
+"""Lists PortAudio's devices, and finds the one that a user means."""
+
+from contextlib import suppress
+from typing import Any
+
+from echoic.errors import DeviceError
+
+WASAPI = "Windows WASAPI"
+WINDOWS_SYSTEMS = ("MME", "Windows DirectSound", WASAPI, "Windows WDM-KS")
+UNTOLD_LOSSES = ("Windows DirectSound", WASAPI)
+"""PortAudio never reports an overflow on these."""
+
+
+def portaudio() -> Any:
+    """The sounddevice module."""
+    try:
+        import sounddevice
+    except OSError:
+        raise DeviceError("PortAudio is not installed: on Debian, `apt install libportaudio2`") from None
+    return sounddevice
+
+
+def system_of(device: dict[str, Any]) -> str:
+    return str(portaudio().query_hostapis(device["hostapi"])["name"])
+
+
+def devices(kind: str = "input") -> list[dict[str, Any]]:
+    """Windows lists a card once for each sound system, so a name that recurs gets its system's too."""
+    found = [device for device in portaudio().query_devices() if device[f"max_{kind}_channels"] > 0]
+    names = [device["name"] for device in found]
+    for device in found:
+        if names.count(device["name"]) > 1:
+            device["name"] += f", {system_of(device)}"
+    return found
+
+
+def find_device(name: str | None, kind: str, preferred: str = WASAPI) -> Any:
+    """On the `preferred` sound system if it is there. Windows's default one, MME, adds 90 ms."""
+    if name and name.isdecimal():
+        queries: list[str | int | None] = [int(name)]
+    else:
+        systems = [system for system in portaudio().query_hostapis() if system["name"] == preferred]
+        queries = [f"{name} {preferred}" if name else system[f"default_{kind}_device"] for system in systems]
+        queries.append(name)
+    for query in queries:
+        with suppress(ValueError, portaudio().PortAudioError):
+            return portaudio().query_devices(query, kind)
+    names = "; ".join(device["name"] for device in devices(kind))
+    wanted = f"no single sound {kind} matches {name!r}" if name else f"there is no default sound {kind}"
+    raise DeviceError(f"{wanted}: " + (f"choose from {names}" if names else "connect one"))
+
+
+def channels_to_open(device: dict[str, Any], kind: str, needed: int) -> int:
+    """Asked for some of a card's channels, WASAPI refuses and Windows's other systems may mix them."""
+    return max(needed, device[f"max_{kind}_channels"]) if system_of(device) in WINDOWS_SYSTEMS else needed
