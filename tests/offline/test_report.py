@@ -62,7 +62,7 @@ def test_labels_stay_text(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("out", "message"), [("e.jsonl", "end its name in .html"), ("r.html", "not an event")]
+    ("out", "message"), [("e.jsonl", "end its name in .html"), ("r.html", "not one of echoic's events")]
 )
 def test_bad_input_is_named_and_nothing_is_written(tmp_path, out, message):
     (tmp_path / "e.jsonl").write_text(text := '{"type": "surprise", "run": "1"}')

@@ -42,3 +42,8 @@ def test_cores_give_the_same_and_a_resumed_run_does_only_the_rest(archive, tmp_p
     assert timeless(map(json.loads, echoic("analyse", *arguments).stdout.splitlines())) == expected
     assert first.exists()
     assert [file.stat().st_mtime_ns for file in kept] == times
+
+
+def test_a_files_events_do_not_depend_on_what_its_worker_heard_before(archive, bird):
+    arguments = [archive[0], "--preset", "birdsong", "--model", bird]
+    assert timeless(analysed(*arguments, "--jobs", 5)) == timeless(analysed(*arguments, "--jobs", 1))

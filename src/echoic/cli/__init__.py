@@ -1,5 +1,7 @@
 """The command line. It loads nothing heavy until a command runs, which keeps `--help` quick."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -47,6 +49,9 @@ def _options(
 def main() -> None:
     # The matrices here are small: more threads would only spin, and compete with capture.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Numba loads a great many objects and no garbage: searching them would take a quarter of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     handler = logging.StreamHandler()

@@ -71,26 +71,41 @@ class Batch(NamedTuple):
     completes_file: bool = False
 
 
-def analyse_in_batches(
-    files: Iterable[Path], settings: Settings, *, continuous: bool = False, on_error: OnError | None = None
-) -> Iterator[Batch]:
-    model = load_model(settings.model) if settings.model else None
-    pipeline: Pipeline | None = None
-    for path in files:
+class Analyser:
+    """One pipeline for file after file, as making one with a model takes longer than a short file does."""
+
+    def __init__(self, settings: Settings, *, continuous: bool = False) -> None:
+        self._settings, self._continuous = settings, continuous
+        self._model = load_model(settings.model) if settings.model else None
+        self._pipeline: Pipeline | None = None
+
+    def batches(self, path: Path, on_error: OnError | None) -> Iterator[Batch]:
         try:
-            with open_file(path, settings.input) as source:
-                if pipeline is None:
-                    pipeline = Pipeline(settings, source.origin, model=model)
-                else:
-                    pipeline.switch(source.origin, remember=continuous)
+            with open_file(path, self._settings.input) as source:
+                pipeline = self._pipeline_for(source.origin)
                 for block in source.blocks():
                     if events := pipeline.push(block):
                         yield Batch(path, source.origin, events)
             yield Batch(path, source.origin, pipeline.finish(), completes_file=True)
         except EchoicError as error:
             report(error, on_error)
-            if pipeline is not None:
-                yield Batch(path, pipeline.origin, pipeline.finish())
+            if self._pipeline:
+                yield Batch(path, self._pipeline.origin, self._pipeline.finish())
+
+    def _pipeline_for(self, origin: Origin) -> Pipeline:
+        if self._pipeline:
+            self._pipeline.switch(origin, remember=self._continuous)
+        else:
+            self._pipeline = Pipeline(self._settings, origin, model=self._model)
+        return self._pipeline
+
+
+def analyse_in_batches(
+    files: Iterable[Path], settings: Settings, *, continuous: bool = False, on_error: OnError | None = None
+) -> Iterator[Batch]:
+    analyser = Analyser(settings, continuous=continuous)
+    for path in files:
+        yield from analyser.batches(path, on_error)
 
 
 def events_by_file(

@@ -22,6 +22,9 @@ ENDINGS = (".csv", ".tsv", ".not.mat", ".textgrid", ".table.1.selections.txt", "
 """An annotation is named as its recording, with or without the suffix, plus one of these. The first wins."""
 
 
+FORMULA = re.compile(r"'*[=+\-@].")
+
+
 @lru_cache(maxsize=4)
 def _listing(folder: Path, modified: int) -> dict[str, Path]:
     return {path.name.lower(): path for path in folder.iterdir()}
@@ -56,7 +59,7 @@ def annotations_in(path: Path) -> dict[str, list[Row]]:
 
 def as_cell(text: str) -> str:
     """Text that a spreadsheet will not take for a formula. Reading a table undoes it."""
-    return f"'{text}" if re.match(r"'*[=+\-@].", text) else text
+    return f"'{text}" if FORMULA.match(text) else text
 
 
 def _csv(path: Path, rows: Sequence[Row], rate: int) -> None:

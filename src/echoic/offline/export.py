@@ -2,8 +2,7 @@
 
 import csv
 import json
-from collections.abc import Iterable, Iterator
-from datetime import datetime
+from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
 from typing import Any, TextIO
@@ -11,11 +10,10 @@ from typing import Any, TextIO
 import msgspec
 
 from echoic.errors import InputError, OutputError
-from echoic.events import NOISE
+from echoic.events import NOISE, Surprise, to_json
 from echoic.offline.annotation_files import as_cell, write_annotation
+from echoic.offline.logs import Logged
 from echoic.stream.blocks import Row
-
-Record = dict[str, Any]
 
 COLUMNS = (
     *("stream", "source", "run", "seq", "type", "utc", "decided"),
@@ -27,6 +25,7 @@ COLUMNS = (
     *("signal", "direction", "change_index", "change_onset", "before", "after", "cause", "sounds"),
     *("rule", "catch", "outcome", "action", "reason"),
 )
+USERS_TEXT = {"stream", "source", "run", "label", "signal", "rule", "outcome", "action", "reason"}
 BIDS_COLUMNS: dict[str, dict[str, str]] = {
     "onset": {"Description": "From the start of the stream, or from --zero.", "Units": "s"},
     "duration": {"Description": "Not available if the sound was reported while it sounded.", "Units": "s"},
@@ -38,45 +37,31 @@ BIDS_COLUMNS: dict[str, dict[str, str]] = {
 }
 
 
-def parse_time(text: str | None, otherwise: float) -> float:
-    """ISO 8601, in local time unless it states an offset."""
-    try:
-        return datetime.fromisoformat(text).timestamp() if text else otherwise
-    except (ValueError, OverflowError):
-        raise InputError(f"{text!r} is not a time: write it as 2027-03-01 or 2027-03-01T06:00Z") from None
+def _flat(event: Logged) -> dict[str, Any]:
+    record: dict[str, Any] = msgspec.to_builtins(event)
+    for part in ("features", "ppm", "hmm"):
+        record.update(record.get(part) or ())
+    return record
 
 
-def read_json_lines(path: Path, since: float, until: float) -> Iterator[Record]:
-    with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            try:
-                record = msgspec.json.decode(line.decode("utf-8-sig"), type=dict) if line.strip() else None
-                if record and {"type", "run"} - record.keys():
-                    raise msgspec.DecodeError
-            except (msgspec.DecodeError, UnicodeError, RecursionError):
-                raise InputError(f"{path}: line {number} is not one of echoic's events") from None
-            if record and ("utc" not in record or since <= parse_time(record["utc"], 0) < until):
-                yield record
+def write_json_lines(events: Iterable[Logged], file: TextIO) -> None:
+    file.writelines(to_json(event).decode() + "\n" for event in events)
 
 
-def _flat(record: Record) -> Record:
-    return record | {
-        key: value for part in ("features", "ppm", "hmm") for key, value in (record.get(part) or {}).items()
-    }
-
-
-def write_csv(records: Iterable[Record], file: TextIO) -> None:
+def write_csv(events: Iterable[Logged], file: TextIO) -> None:
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(COLUMNS)
-    for flat in map(_flat, records):
-        writer.writerow(as_cell(cell) if isinstance(cell, str) else cell for cell in map(flat.get, COLUMNS))
+    for flat in map(_flat, events):
+        for key in USERS_TEXT & flat.keys():
+            flat[key] = flat[key] and as_cell(flat[key])
+        writer.writerow(map(flat.get, COLUMNS))
 
 
-def write_bids(records: Iterable[Record], path: Path, zero: float) -> None:
+def write_bids(events: Iterable[Logged], path: Path, zero: float) -> None:
     """`events.tsv` and its sidecar, for one run of one source."""
     rows: list[tuple[Any, ...]] = []
     origins = set()
-    for flat in map(_flat, records):
+    for flat in map(_flat, events):
         kind = {"surprise": "sound", "trigger": "catch" if flat.get("catch") else "trigger"}.get(
             flat["type"], flat["type"]
         )
@@ -101,16 +86,15 @@ def write_bids(records: Iterable[Record], path: Path, zero: float) -> None:
         json.dump(BIDS_COLUMNS, sidecar, indent=2)
 
 
-def write_annotations(records: Iterable[Record], kind: str, folder: Path) -> list[Path]:
+def write_annotations(events: Iterable[Logged], kind: str, folder: Path) -> list[Path]:
     """One file for each run and source, as each has its own clock."""
-    sounds = (record for record in records if record["type"] == "surprise" and record["label"] != NOISE)
+    sounds = (event for event in events if isinstance(event, Surprise) and event.label != NOISE)
     written = []
-    for (run, source), group in groupby(sounds, lambda record: (record["run"], record["source"])):
+    for (run, source), group in groupby(sounds, lambda sound: (sound.run, sound.source)):
         own = list(group)
-        name = Path(f"{run}.wav" if "utc" in own[0] else Path(source).name)
-        written.append(
-            write_annotation(name, [Row(s["onset"], s["offset"], s["label"]) for s in own], 0, kind, folder)
-        )
+        name = Path(Path(f"{run}.wav" if own[0].utc else source).name)
+        rows = [Row(sound.onset, sound.offset, sound.label) for sound in own]
+        written.append(write_annotation(name, rows, 0, kind, folder))
     if not written:
         raise OutputError("there are no sounds in that range")
     return written

@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+import threading
 import uuid
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -15,19 +16,22 @@ import msgspec
 from echoic.config.settings import Settings
 from echoic.errors import EchoicError, missing_extra
 from echoic.events import AnyEvent, Event, to_json_lines
-from echoic.offline.analyse import Batch, OnError, analyse_in_batches, report
+from echoic.offline.analyse import Analyser, Batch, OnError, report
 from echoic.stream.blocks import Origin
 
 FILES_AHEAD = 4
 """For each worker. Results wait for their turn in memory."""
 
+_worker = threading.local()
 _decode_lines = msgspec.json.Decoder(AnyEvent).decode_lines
 
 
-def analyse_file(path: Path, settings: Settings) -> tuple[bytes, str | None]:
+def analyse_file(path: Path, settings: Settings, run: str) -> tuple[bytes, str | None]:
     """The file's events as JSON Lines, and what went wrong if anything did."""
     problems: list[EchoicError] = []
-    batches = analyse_in_batches([path], settings, on_error=problems.append)
+    if getattr(_worker, "run", None) != run:
+        _worker.analyser, _worker.run = Analyser(settings), run
+    batches = _worker.analyser.batches(path, problems.append)
     return b"".join(to_json_lines(batch.events) for batch in batches), str(problems[0]) if problems else None
 
 
@@ -72,7 +76,7 @@ def analyse_spread(
             store = kept and _store(kept, path, method)
             is_done = store is not None and store.exists()
             under_way.append(
-                (path, store, None if is_done else pool.submit(analyse_file, path.absolute(), anywhere))
+                (path, store, None if is_done else pool.submit(analyse_file, path.absolute(), anywhere, run))
             )
         if not under_way:
             return

@@ -9,7 +9,7 @@ from echoic.events import NOISE
 from echoic.models.hmm.online import OnlineHMM
 from echoic.stream.segment.birdsong import BirdsongSegmenter
 from echoic.stream.segment.sounds import Sound, Start
-from echoic.stream.segment.spectra import Spectrogram
+from echoic.stream.segment.spectra import ShortTimeSpectra
 from echoic.stream.segment.syllable import SyllableDescriber
 from tests.synthetic_song import sing, syllable
 
@@ -106,7 +106,7 @@ def test_features_match_their_definitions():
     samples = sing("", lead_s=0.032).samples + syllable("a", RATE)[:1024].astype(np.float32)
     padded = np.pad(samples - samples.mean(dtype=float), 64)
     frames = np.array([padded[at : at + 256] for at in range(0, 1024, 128)])
-    spectrogram = Spectrogram(0.008, RATE)
+    spectrogram = ShortTimeSpectra(0.008, RATE)
     powers = np.abs(np.fft.rfft(frames * spectrogram.window, 384)) ** 2
     np.testing.assert_allclose(spectrogram.powers(samples, 8), powers, atol=1e-12)
     band = powers[:, 6:87]

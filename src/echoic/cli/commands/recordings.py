@@ -1,7 +1,6 @@
 """Commands that work on recordings."""
 
 import json
-import math
 import sys
 from contextlib import nullcontext
 from pathlib import Path
@@ -126,24 +125,12 @@ def export(
     """Write logged events and decisions as CSV, JSON Lines, BIDS events or annotations."""
     settings = settings_from(None, config, assignments, {"stream": stream, "state": state}, usual="birdsong")
     from echoic.offline import export as formats
-    from echoic.stream.state.event_log import read_log
-    from echoic.stream.state.folder import stream_folder
+    from echoic.offline.logs import logged_events
 
-    span = formats.parse_time(since, -math.inf), formats.parse_time(until, math.inf)
-    logged = (
-        json.loads(entry.payload) for entry in read_log(stream_folder(settings.state, settings.stream), *span)
-    )
-    records = (
-        record
-        for record in (formats.read_json_lines(events, *span) if events else logged)
-        if record["run"].startswith(run)
-    )
+    records = (event for event in logged_events(events, settings, since, until) if event.run.startswith(run))
     if kind in ("csv", "jsonl"):
         with out.open("x", encoding="utf-8", newline="") if out else nullcontext(sys.stdout) as file:
-            if kind == "csv":
-                formats.write_csv(records, file)
-            else:
-                file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+            (formats.write_csv if kind == "csv" else formats.write_json_lines)(records, file)
     elif out is None:
         raise SettingsError(f"--format {kind} needs --out")
     elif kind == "bids":

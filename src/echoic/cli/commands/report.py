@@ -1,6 +1,5 @@
 """The command that writes a report."""
 
-import math
 from pathlib import Path
 from typing import Annotated
 
@@ -49,15 +48,14 @@ def report(
     )
     from echoic.cli.progress import SkippedFiles, tracked
     from echoic.offline.analyse import recordings
-    from echoic.offline.export import parse_time
+    from echoic.offline.logs import logged_events
     from echoic.offline.report.sources import of_log, of_recordings
 
     with SkippedFiles() as skipped:
         if paths and not is_log:
             text = of_recordings(tracked(recordings(paths), "Listening"), settings, skipped.add)
         else:
-            span = parse_time(since, -math.inf), parse_time(until, math.inf)
-            text = of_log(paths[0] if paths else None, settings, *span)
+            text = of_log(logged_events(paths[0] if paths else None, settings, since, until), settings)
         out.write_text(text, "utf-8", "replace")
 
 

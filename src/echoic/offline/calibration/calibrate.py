@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from itertools import chain
 from typing import Any
 
@@ -24,6 +25,8 @@ BASELINE, HORIZON = 5000, 6000
 FRESH_START = 20_000
 """The unchanging streams are this long, so that the time just after a start is well represented."""
 
+_held: tuple[list[Take], Settings]
+
 
 def calibrate(
     paths: Paths,
@@ -40,29 +43,18 @@ def calibrate(
     takes = bouts_of(paths, settings, on_error)
     if len(takes) < FEWEST_BOUTS:
         raise InputError(
-            f"the baseline has {len(takes)} bouts, and calibration needs at least {FEWEST_BOUTS}"
+            f"calibration needs at least {FEWEST_BOUTS} bouts, and the baseline has {len(takes)}"
         )
-    rng = np.random.default_rng(settings.seed)
-    heard, alarms = 0, Counter[str]()
-    while heard < sounds:
-        stream = list(draw(takes, min(FRESH_START, sounds - heard), rng))
-        alarms.update(signal for _, signal in _alarms(stream, settings.change))
-        heard += len(stream)
-        progress("False alarms", min(1.0, heard / sounds))
-    delays = {}
-    for done, (name, plant) in enumerate(CHANGES.items(), 1):
-        found = []
-        for _ in range(runs):
-            before, after = plant(Planter(takes, rng))
-            baseline = list(draw(takes, BASELINE, rng, before))
-            stream_after = draw(takes, HORIZON, rng, after, baseline[-1].time if baseline else 0.0)
-            late = (
-                number - len(baseline)
-                for number, _ in _alarms(chain(baseline, stream_after), settings.change)
-            )
-            found.append(next((delay for delay in late if delay > 0), math.inf))
-        delays[name] = summarise_delays(found)
-        progress("Delays", done / len(CHANGES))
+    lengths = [min(FRESH_START, sounds - start) for start in range(0, sounds, FRESH_START)]
+    heard, alarms, delays = 0, Counter[str](), {}
+    with ProcessPoolExecutor(initializer=_hold, initargs=(takes, settings)) as pool:
+        for length, signals in pool.map(_unchanging, lengths, range(len(lengths))):
+            heard += length
+            alarms.update(signals)
+            progress("False alarms", min(1.0, heard / sounds))
+        for done, name in enumerate(CHANGES, 1):
+            delays[name] = summarise_delays(list(pool.map(_delay, [name] * runs, range(runs))))
+            progress("Delays", done / len(CHANGES))
     return {
         "baseline": {"bouts": len(takes), "sounds": sum(map(len, takes))},
         "false_alarms": {
@@ -74,6 +66,28 @@ def calibrate(
         },
         "delays_in_sounds": delays,
     }
+
+
+def _hold(takes: list[Take], settings: Settings) -> None:
+    """Each worker is sent the baseline once."""
+    global _held
+    _held = takes, settings
+
+
+def _unchanging(length: int, run: int) -> tuple[int, list[str]]:
+    takes, settings = _held
+    stream = list(draw(takes, length, np.random.default_rng([settings.seed, 0, run])))
+    return len(stream), [signal for _, signal in _alarms(stream, settings.change)]
+
+
+def _delay(change: str, run: int) -> float:
+    takes, settings = _held
+    rng = np.random.default_rng([settings.seed, 1, run])
+    before, after = CHANGES[change](Planter(takes, rng))
+    baseline = list(draw(takes, BASELINE, rng, before))
+    changed = draw(takes, HORIZON, rng, after, baseline[-1].time if baseline else 0.0)
+    delays = (number - len(baseline) for number, _ in _alarms(chain(baseline, changed), settings.change))
+    return next((delay for delay in delays if delay > 0), math.inf)
 
 
 def summarise_delays(delays: Sequence[float]) -> dict[str, float | None]:

@@ -42,8 +42,13 @@ def render_tones(
 ) -> Samples:
     """Pure tones back to back, with raised-cosine ramps. Tone `i` begins at `i * duration`."""
     pitches = np.fromiter(frequencies, np.float64)
-    times = np.arange(round(len(pitches) * duration * rate)) / rate
-    tone = np.minimum(times // duration, len(pitches) - 1).astype(np.int64)
-    elapsed = times - tone * duration
-    envelope = np.sin(np.pi / 2 * np.clip(np.minimum(elapsed, duration - elapsed) / ramp, 0, 1)) ** 2
-    return np.asarray(amplitude * envelope * np.sin(2 * np.pi * pitches[tone] * elapsed), np.float32)
+    total = round(len(pitches) * duration * rate)
+    starts = np.arange(len(pitches)) * duration
+    lengths = np.diff(np.minimum(np.ceil(starts * rate), total), append=total).astype(np.int64)
+    elapsed = np.arange(total) / rate - np.repeat(starts, lengths)
+    cycles = np.repeat(pitches, lengths) * elapsed
+    # With the whole cycles taken out, single precision is enough, and its sine is several times as fast.
+    phase = (cycles - np.rint(cycles)).astype(np.float32)
+    edge = np.minimum(elapsed, duration - elapsed).astype(np.float32)
+    envelope = np.sin(np.pi / 2 * np.clip(edge / ramp, 0, 1)) ** 2
+    return np.asarray(amplitude * envelope * np.sin(2 * np.pi * phase), np.float32)

@@ -41,9 +41,8 @@ def compare(
 ) -> list[Candidate]:
     """Fits every order and size to three bouts in four. The highest bound comes first."""
     files = TrainingFiles(recordings(paths), settings.seed, on_error)
-    corpus = Corpus.of(
-        files.read(files.annotations(), settings, lambda share: None), settings.sequence.bout_gap
-    )
+    heard = files.read(files.annotations(), settings, lambda share: None, early=False)
+    corpus = Corpus.of(heard, settings.sequence.bout_gap)
     features = np.array([[sound.features[name] for name in PAPER_FEATURES] for sound in corpus.sounds])
     bouts = corpus.sequences(features if paper_features else None)
     held_out = np.arange(len(bouts)) % HELD_OUT_EVERY == HELD_OUT_EVERY - 1

@@ -76,7 +76,10 @@ def open_audio(path: Path, settings: Settings) -> Source:
     return source
 
 
-def read_recording(path: Path, settings: Settings, annotation: Sequence[Row] | None = None) -> Recording:
+def read_recording(
+    path: Path, settings: Settings, annotation: Sequence[Row] | None = None, *, early: bool = True
+) -> Recording:
+    """Without `early`, the sounds' first frames are left out, which halves the work."""
     with open_audio(path, settings) as source:
         rate = source.origin.rate
         segmenter = BirdsongSegmenter(settings.birdsong, rate)
@@ -84,7 +87,7 @@ def read_recording(path: Path, settings: Settings, annotation: Sequence[Row] | N
         beginnings, frames, done = [], np.empty((FRAMES, FRAME_VALUES)), 0
         for report in _reports(front, source):
             if isinstance(report, Start):
-                segmenter.want_glimpses(True)
+                segmenter.want_glimpses(early)
                 done = 0
             elif isinstance(report, Glimpse):
                 done = segmenter.framer.extend(frames, done, report.samples, report.floor_db)

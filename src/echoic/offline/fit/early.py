@@ -123,9 +123,8 @@ def _calibrate(evidence: Floats, shares: Floats, right: Floats) -> Floats:
         correct = np.sum(chances * right, axis=1, keepdims=True)
         pull = chances * (right - correct) / (correct + 1e-3)
         pull_back = mix - FIRST_GUESS
-        return -np.log(correct + 1e-3).sum() + pull_back @ pull_back, 2 * pull_back - np.einsum(
-            "nc,nck->k", pull, evidence
-        )
+        gradient = 2 * pull_back - np.einsum("nc,nck->k", pull, evidence)
+        return -np.log(correct + 1e-3).sum() + pull_back @ pull_back, gradient
 
     bounds = [(0.01, 1), (0, 1), (0, 1), (-20, 20), (-20, 20)]
     return np.asarray(minimize(loss, FIRST_GUESS, jac=True, bounds=bounds, options={"maxiter": 30}).x)

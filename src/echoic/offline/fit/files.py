@@ -54,12 +54,17 @@ class TrainingFiles:
         return excerpts
 
     def read(
-        self, annotations: dict[Path, list[Row]], settings: Settings, progress: Callable[[float], None]
+        self,
+        annotations: dict[Path, list[Row]],
+        settings: Settings,
+        progress: Callable[[float], None],
+        *,
+        early: bool = True,
     ) -> list[Recording]:
         heard, sounds, paths = {}, 0, list(self._paths)
         for done, path in enumerate(paths, 1):
             try:
-                heard[path] = read_recording(path, settings, annotations.get(path))
+                heard[path] = read_recording(path, settings, annotations.get(path), early=early)
                 sounds += len(heard[path].sounds)
             except EchoicError as error:
                 self._skip(path, error)

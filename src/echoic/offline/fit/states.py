@@ -15,7 +15,7 @@ from echoic.models.hmm.variational.model import Data, Hints
 from echoic.offline.fit.corpus import UNLABELLED, Corpus
 
 SIZES = (2, 3, 4, 6, 8, 10, 12, 15, 18, 22, 26, 32, 40)
-RESTARTS = 4
+RESTARTS, SIZES_PAST_PEAK = 4, 2
 SKETCH_STATES = 20
 COVARIANCE_WORTH = 200.0
 FEWEST_SOUNDS = 5
@@ -45,8 +45,7 @@ def find_states(
     data = data._replace(
         prior=prior_around(data.vectors, within_covariance(data.vectors, sketch), COVARIANCE_WORTH)
     )
-    comparison = compare_hmms(data, sizes, (1,), restarts=RESTARTS, seed=seed, progress=progress)
-    states, names = _follow_labels(corpus, data, comparison[0].assignments)
+    states, names = _follow_labels(corpus, data, _best_size(data, sizes, seed, progress).assignments)
     sizes_now = np.bincount(states, minlength=len(names))
     kept = [state for state, name in enumerate(names) if sizes_now[state] >= (1 if name else FEWEST_SOUNDS)]
     kept = kept or [int(sizes_now.argmax())]
@@ -55,6 +54,19 @@ def find_states(
     places[kept] = range(len(kept))
     states = places[states]
     return States(states, _name(corpus, states, [names[state] for state in kept], taken))
+
+
+def _best_size(data: Data, sizes: list[int], seed: int, progress: Callable[[float], None]) -> VariationalHMM:
+    """The bound rises with size and then falls, and the sizes beyond its peak are the slowest to fit."""
+    fits: list[VariationalHMM] = []
+    for size in sizes:
+        fits += compare_hmms(data, [size], (1,), restarts=RESTARTS, seed=seed)
+        best = max(fits, key=lambda fit: fit.lower_bound)
+        if best not in fits[-SIZES_PAST_PEAK:]:
+            break
+        progress(sum(sizes[: len(fits)]) / sum(sizes))
+    progress(1.0)
+    return best
 
 
 def _follow_labels(corpus: Corpus, data: Data, clusters: Integers) -> tuple[Integers, list[str]]:

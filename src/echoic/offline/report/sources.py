@@ -3,18 +3,13 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import msgspec
-
 from echoic.config.settings import Settings
 from echoic.errors import InputError
-from echoic.events import AnyEvent, Decision, Event
 from echoic.offline.analyse import OnError, Paths, analyse_in_batches, recordings
-from echoic.offline.export import read_json_lines
+from echoic.offline.logs import Logged
 from echoic.offline.report.document import heading, paragraph, report, table
 from echoic.offline.report.summary import Summary
 from echoic.stream.pipeline.fitted import FittedModel, load_model
-from echoic.stream.state.event_log import read_log
-from echoic.stream.state.folder import stream_folder
 
 COMPARED_SIZES = (6, 10, 14, 20)
 
@@ -29,21 +24,8 @@ def of_recordings(
     return report(summary, shown, read_sound=True, more=more)
 
 
-def of_log(file: Path | None, settings: Settings, since: float, until: float) -> str:
-    """From JSON Lines, or else from the stream's own log."""
-    events: Iterator[Event | Decision]
-    if file:
-        events = (
-            msgspec.convert(record, AnyEvent | Decision) for record in read_json_lines(file, since, until)
-        )
-    else:
-        decode = msgspec.json.Decoder(AnyEvent | Decision).decode
-        entries = read_log(stream_folder(settings.state, settings.stream), since, until)
-        events = (decode(entry.payload) for entry in entries)
-    try:
-        return report(Summary(events), settings, read_sound=False)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{file or 'the log'} holds something that is not an event: {error}") from None
+def of_log(events: Iterable[Logged], settings: Settings) -> str:
+    return report(Summary(events), settings, read_sound=False)
 
 
 def of_fit(paths: Paths, settings: Settings, model: Path) -> str:

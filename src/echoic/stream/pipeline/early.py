@@ -4,7 +4,7 @@ import numpy as np
 
 from echoic.compiled import Floats
 from echoic.events import NOISE
-from echoic.models.early import Timing, cues, decide
+from echoic.models.early import cues, decide
 from echoic.stream.pipeline.expectation import Expectation
 from echoic.stream.pipeline.fitted import FittedModel
 from echoic.stream.segment.onset_frames import FRAME_VALUES, FRAMES, OnsetFramer
@@ -18,8 +18,7 @@ class SequenceCues:
         self.labels = model.labels
         names = [*map(str, model.hmm["names"]), NOISE]
         self.class_labels = np.array([-1 if name == NOISE else self.labels.index(name) for name in names])
-        times = np.split(model.repertoire.times, model.repertoire.ends)
-        self._timing = Timing(list(zip(model.repertoire.bouts(), times, strict=False)), self.labels)
+        self._timing = model.timing
 
     def at(self, expectation: Expectation, time: float) -> Floats:
         chances = expectation.chances(self.labels, time)

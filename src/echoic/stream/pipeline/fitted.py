@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from echoic.config.birdsong import BirdsongSettings
 from echoic.config.settings import LONGEST_LABEL, Settings
 from echoic.errors import InputError, SettingsError
 from echoic.events import NOISE
-from echoic.models.early import Discriminant
+from echoic.models.early import Discriminant, Timing
 from echoic.models.hmm.snapshot import Snapshot
 from echoic.stream.segment.onset_frames import FRAME_VALUES, FRAMES
 
@@ -55,6 +56,11 @@ class FittedModel:
     @property
     def labels(self) -> list[str]:
         return sorted({str(name) for name in self.hmm["names"]} - {NOISE})
+
+    @cached_property
+    def timing(self) -> Timing:
+        times = np.split(self.repertoire.times, self.repertoire.ends)
+        return Timing(list(zip(self.repertoire.bouts(), times, strict=False)), self.labels)
 
     def applied_to(self, settings: Settings) -> Settings:
         """The settings with the model's segmentation, except where the user has left the defaults."""

@@ -53,6 +53,7 @@ class Predictor:
         """`forget` comes back to this."""
         self.end_context()
         self._start = dict(self._symbols), self.model.state()
+        self.forget()  # A restored model sums in another order, and the first file must match the rest.
 
     def forget(self) -> None:
         self.model = make_model(self._settings.ppm, self._settings.seed, self._base_size)

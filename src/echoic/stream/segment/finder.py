@@ -50,13 +50,13 @@ class SoundFinder:
         self._origin = 0  # The stream's sample count where the input began or last broke off.
         self._state = _new_state(settings, rate, self._frame_length)
         self._listener = self._state[0]
-        self._gate = self._listener["gate"]
+        self._gate, self._floor = self._listener["gate"], self._listener["floor"]
         frames_kept = int(self._gate["longest_sound"]) + 2 * _FRAMES_PER_SMOOTHING
         self._recent = np.zeros(frames_kept * self._frame_length, np.float32)
 
     @property
     def noise_floor_db(self) -> float:
-        return float(self._listener["floor"]["level_db"])
+        return float(self._floor["level_db"])
 
     def push(self, samples: Samples) -> Iterator[Span]:
         """While a span is the latest, `samples` can fetch its sound."""
@@ -80,12 +80,15 @@ class SoundFinder:
     def samples(self, first: int, last: int) -> Samples:
         start = (first - self._origin) % len(self._recent)
         end = start + last - first
-        return np.concatenate([self._recent[start:end], self._recent[: max(0, end - len(self._recent))]])
+        if end <= len(self._recent):
+            return self._recent[start:end].copy()
+        return np.concatenate([self._recent[start:], self._recent[: end - len(self._recent)]])
 
     def _span(self, outcome: int) -> Span:
         # An edge lies at the start of the stretch whose level crossed.
         base = self._origin + (1 - _FRAMES_PER_SMOOTHING) * self._frame_length
-        first, last = (base + int(self._gate[edge]) * self._frame_length for edge in ("onset", "offset"))
+        first = base + int(self._gate["onset"]) * self._frame_length
+        last = base + int(self._gate["offset"]) * self._frame_length
         return Span(outcome, first, last, self._origin + int(self._listener["heard"]))
 
 
