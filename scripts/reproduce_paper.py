@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -120,11 +121,7 @@ def experiment_2(axes):
                 half_life=row["ltm_half_life"],
             )
             if (peer := subprocess.run(["Rscript", "-e", script], capture_output=True)).returncode == 0:
-                seconds = median_seconds(
-                    lambda trials=trials, settings=settings: cross_entropies(
-                        trials, settings, no_repeats=True
-                    )
-                )
+                seconds = median_seconds(partial(cross_entropies, trials, settings, no_repeats=True))
                 figures["times_faster_than_r"] = float(peer.stdout) / seconds
         show(f"2: {row['corpus']}, {row['model']}", **figures)
         axes.bar(

@@ -39,6 +39,12 @@ JACK_ENVIRONMENT = {
 ANY_PORTS = ["--set", "metrics.port=0", "--set", "page.port=0", "--set", "mqtt.embedded_port=0"]
 
 
+def flags(*assignments, **options):
+    """`flags("ppm.noise=0", preset="tones")` is `--preset tones --set ppm.noise=0`."""
+    pairs = [*options.items(), *(("set", assignment) for assignment in assignments)]
+    return [word for name, value in pairs for word in (f"--{name}", value)]
+
+
 def missing(what):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
 

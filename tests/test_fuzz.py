@@ -7,7 +7,7 @@ import pytest
 
 import echoic
 from echoic.config.settings import InputSettings
-from echoic.offline.annotation_files import FORMATS, write_annotation
+from echoic.offline.annotation_formats import FORMATS, write_annotation
 from echoic.stream.blocks import Row
 from echoic.stream.sources.files import open_file
 from tests.inputs import write_audio

@@ -1,32 +1,26 @@
-"""Early labels, a rehearsed rule, CPU, and the latencies of a stimulus, a subscriber and LSL."""
+"""Early labels, a rehearsed rule, CPU, and the latencies of a stimulus and of LSL."""
 
 import json
 import signal
 import subprocess
 import sys
 import tempfile
-import threading
 import time
-from itertools import chain
 from pathlib import Path
 
 import jack
 import matplotlib.pyplot as plt
 import numpy as np
-import paho.mqtt.client as paho
-import soundfile
-from scipy.signal import resample_poly
 
 import echoic
 from echoic.events import Trigger
-from scripts.benchmarks.common import FINCHES, SONG, score, show
+from scripts.benchmarks.common import FINCHES, PERIOD, SONG, score, show, song_at
 from tests.inputs import write_audio
-from tests.rig import JACK_ENVIRONMENT, Bench, exported, isolated, of_type
+from tests.rig import JACK_ENVIRONMENT, Bench, exported, flags, isolated, of_type
 from tests.rig import echoic as run_command
 
 CONFIDENCES = (0.5, 0.9, 0.98, 0.995, 0.999)
 RULES = {"gy6or6": ("de", "e"), "bl26lb16": ("ia", "b"), "bird0": ("de", "f")}
-PERIOD = 256
 
 
 def accuracy_and_rules(scratch):
@@ -36,9 +30,7 @@ def accuracy_and_rules(scratch):
         echoic.fit(SONG / bird / "train", echoic.load_settings("birdsong"), labels=True).save(model[1])
 
         def point(*settings, test=test, model=model):
-            figures = score(
-                scratch, test, test, *model, *chain(*(("--set", setting) for setting in settings))
-            )
+            figures = score(scratch, test, test, *model, *flags(*settings))
             return round(figures["early_median_ms"], 1), round(figures["early_f1"], 4)
 
         curve = [point(f"early.confidence={confidence}") for confidence in CONFIDENCES]
@@ -59,13 +51,6 @@ def accuracy_and_rules(scratch):
     )
     axes.legend()
     figure.savefig(Path(__file__).parents[2] / "docs/early-accuracy-against-delay.png", dpi=100)
-
-
-def song_at(rate):
-    samples = np.concatenate(
-        [soundfile.read(file)[0] for file in sorted((SONG / "gy6or6/test").glob("*.flac"))]
-    )
-    return resample_poly(samples, rate, 32000).astype(np.float32)
 
 
 def cpu(model):
@@ -89,16 +74,9 @@ def through_jack(bench, model, seconds=40):
     song = song_at(48000)[: seconds * 48000]
     rule = ["rules.r.label=c|h", "rules.r.play.duration=0.01", "rules.r.play.ramp=0", "actions.echo=0.005"]
     run = bench.listen(
-        "--source",
-        "mic:system",
-        "--preset",
-        "birdsong",
-        "--model",
-        model,
-        "--state",
-        bench.folder,
+        *flags(source="mic:system", preset="birdsong", model=model, state=bench.folder),
         "--arm",
-        *chain(*(("--set", s) for s in rule)),
+        *flags(*rule),
     )
     client, takes = jack.Client("recorder", servername=JACK_ENVIRONMENT["JACK_DEFAULT_SERVER"]), []
     ports = [client.inports.register(name) for name in ("song", "stimulus")]
@@ -150,106 +128,12 @@ def through_jack(bench, model, seconds=40):
     )
 
 
-VIEWER = """
-import signal, sys
-from tests.rig import browser
-signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-with browser() as chromium:
-    tabs = [chromium.new_page() for _ in range(3)]
-    for tab in tabs:
-        tab.goto(sys.argv[1])
-        tab.locator("#plot svg").first.wait_for()
-    print("open", flush=True)
-    tab.wait_for_timeout(1e9)
-"""
-POLLER = """
-import json, sys, time
-from tests.rig import page
-print("open", flush=True)
-query, seq = "", 0
-while True:
-    for _ in range(3):
-        news = json.loads(page(f"{sys.argv[1]}/stream?name=main{query}")[1])
-        time.sleep(0.2 / 3)
-    if news["events"]:
-        seq = news["events"][-1]["seq"] + 1
-    if news["spectrogram"]:
-        column = round(news["status"]["time"] / news["spectrogram"]["column_seconds"]) - 2
-        query = f"&run={news['status']['run']}&column={column}&seq={seq}"
-"""
-VIEWERS = {"three tabs": VIEWER, "three tabs' requests": POLLER}
-SCRAPER = "import sys, time\nfrom tests.rig import page\nwhile True: page(sys.argv[1]); time.sleep(0.2)"
-
-
-def to_a_subscriber(bench, model, seconds=40, viewer=None):
-    """Blocks are written to the run's pipe in real time. Bare publishes go in between."""
-    broker, song, arrivals, bare, written = bench.mosquitto(), song_at(48000), [], [], []
-    listener, publisher = (paho.Client(paho.CallbackAPIVersion.VERSION2) for _ in range(2))
-    listener.on_message = lambda _client, _data, message: arrivals.append((time.perf_counter(), message))
-    for client in (listener, publisher):
-        client.connect("127.0.0.1", broker.port)
-        client.socket().setsockopt(6, 1, 1)
-    listener.subscribe([("echoic/main/early", 0), ("bare", 0)])
-    threading.Thread(target=listener.loop_forever, daemon=True).start()
-    pipe = [
-        "--source",
-        "-",
-        "--set",
-        "input.rate=48000",
-        "--set",
-        "input.format=f32le",
-        "--jsonl",
-        bench.folder / "log.jsonl",
-    ]
-    run = bench.listen(
-        *pipe,
-        "--preset",
-        "birdsong",
-        "--model",
-        model,
-        "--mqtt",
-        broker.url,
-        "--state",
-        bench.folder,
-        stdin=subprocess.PIPE,
-        bufsize=0,
-    )
-    bench.start(sys.executable, "-c", SCRAPER, run.says(r"http://\S+/metrics")[0])
-    if viewer:
-        bench.start(sys.executable, "-c", VIEWERS[viewer], run.page_url).says("open")
-    start = time.perf_counter()
-    for number in range(seconds * 48000 // PERIOD):
-        time.sleep(max(0, start + number * PERIOD / 48000 - time.perf_counter()))
-        block = song[number * PERIOD :][:PERIOD].tobytes()
-        written.append(time.perf_counter())
-        run.stdin.write(block)
-        if number % 20 == 0:
-            time.sleep(0.0025)
-            bare.append(time.perf_counter())
-            publisher.publish("bare", b"x" * 250)
-    time.sleep(0.2)
-    listener.disconnect()
-    ours = [
-        at - written[(round(json.loads(m.payload)["decided"] * 48000) - 1) // PERIOD]
-        for at, m in arrivals
-        if m.topic != "bare"
-    ]
-    theirs = np.array([at for at, message in arrivals if message.topic == "bare"]) - bare
-    show(
-        f"block written to subscriber with {viewer or 'no tab'}, ms at the median and 99th percentile",
-        events=len(ours),
-        echoic=(1000 * np.percentile(ours, (50, 99))).round(3).tolist(),
-        bare_publish=(1000 * np.percentile(theirs, (50, 99))).round(3).tolist(),
-    )
-
-
 def main(scratch):
     accuracy_and_rules(scratch)
     model = scratch / "gy6or6.npz"
     cpu(model)
-    for measure in (through_jack, to_a_subscriber):
-        with tempfile.TemporaryDirectory() as folder, Bench(folder) as bench:
-            measure(bench, model)
+    with Bench(scratch) as bench:
+        through_jack(bench, model)
     show(
         "LSL over an hour at +100 ppm",
         **json.loads(subprocess.check_output(isolated(sys.executable, "-m", "tests.live.lsl_hour", 3600))),

@@ -8,6 +8,10 @@ import subprocess
 import tempfile
 import time
 
+import numpy as np
+import soundfile
+from scipy.signal import resample_poly
+
 from tests.rig import ECHOIC, JACK_ENVIRONMENT
 from tests.shared_data import SHARED
 
@@ -17,9 +21,18 @@ os.environ.update(JACK_ENVIRONMENT, XDG_STATE_HOME=_state.name)
 
 SONG = SHARED / "data/song"
 FINCHES = ("gy6or6", "bl26lb16", "bird0")
+PERIOD = 256
 
 
-def median_seconds(work, repeats=5, *arguments):
+def song_at(rate, bird="gy6or6"):
+    """The bird's test recordings, end to end."""
+    files = [soundfile.read(file) for file in sorted((SONG / bird / "test").glob("*.flac"))]
+    return resample_poly(np.concatenate([samples for samples, _ in files]), rate, files[0][1]).astype(
+        np.float32
+    )
+
+
+def median_seconds(work, *arguments, repeats=5):
     seconds = []
     for _ in range(repeats):
         start = time.perf_counter()

@@ -1,4 +1,4 @@
-"""Trials of unattended running. Name some of `broker jack kills month cages archive`, or none for all."""
+"""Trials of unattended running. Name some of `broker jack kills month cages`, or none for all."""
 
 import signal
 import sys
@@ -8,15 +8,14 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-import soundfile
 
 import echoic
 from echoic.events import Surprise
 from echoic.stream.blocks import Lost
-from scripts.benchmarks.closed_loop import song_at
-from scripts.benchmarks.common import SONG, command, median_seconds, show
+from echoic.stream.state.event_log import DURABLE
+from scripts.benchmarks.common import SONG, show, song_at
 from tests.inputs import write_audio
-from tests.live.test_failures import DURABLE, broker_troubles, health, jack_restart, killed_once, moment
+from tests.live.troubles import broker_troubles, health, jack_restart, killed_once, moment
 from tests.rig import Bench, exported, of_type
 
 SYLLABLES_A_DAY = 20_000
@@ -36,12 +35,7 @@ def broker(bench):
 
 def jack(bench):
     seconds, gap, away = jack_restart(bench, bench.folder)
-    show(
-        "JACK restarted",
-        listening_after=seconds,
-        away=away,
-        gap=gap,
-    )
+    show("JACK restarted", listening_after=seconds, away=away, gap=gap)
 
 
 def kills(bench):
@@ -65,9 +59,7 @@ def kills(bench):
 
 def month(bench):
     """Each day is the same song over and over, and then a night that is skipped as lost input."""
-    song = np.concatenate(
-        [soundfile.read(file, dtype="float32")[0] for file in sorted((SONG / "gy6or6/test").glob("*.flac"))]
-    )
+    song = song_at(32000)
     blocks = np.array_split(song[: len(song) // 32 * 32], 100)
     pipeline = echoic.Pipeline(echoic.load_settings("birdsong"), echoic.Origin("month", "audio", 32000))
     days, last_pass = [], []
@@ -101,17 +93,15 @@ def cages(bench, seconds=600):
     run = bench.listen("--config", settings, "--mqtt", bench.mosquitto().url)
     bench.play(write_audio(bench.folder / "song.wav", song_at(48000)), "repeat")
     time.sleep(5)
-    family = [psutil.Process(run.pid), *psutil.Process(run.pid).children()]
-    before = sum(sum(process.cpu_times()[:2]) for process in family)
+    before, _ = run.usage()
     time.sleep(seconds)
-    cores = (sum(sum(process.cpu_times()[:2]) for process in family) - before) / seconds
-    megabytes, statuses = sum(process.memory_info().rss for process in family) / 1e6, health(run)[1]
+    (after, megabytes), statuses = run.usage(), health(run)[1]
     run.send_signal(signal.SIGINT)
     run.wait()
     log = exported(bench.folder / "state", "--stream", "cage32")
     show(
         f"32 cages for {seconds} s",
-        cores=cores,
+        cores=(after - before) / seconds,
         megabytes=megabytes,
         syllables_a_cage=sum(event["ppm"] is not None for event in of_type(log, "surprise")),
         gaps=[(gap["cause"], round(gap["offset"] - gap["onset"], 4)) for gap in of_type(log, "gap")],
@@ -119,25 +109,8 @@ def cages(bench, seconds=600):
     )
 
 
-def archive(bench):
-    for copy in range(12):
-        for file in SONG.glob("b*/*/*.flac"):
-            (bench.folder / f"{copy}-{file.name}").symlink_to(file)
-    seconds = [
-        median_seconds(
-            lambda jobs=jobs: command("analyse", bench.folder, "--preset", "birdsong", "--jobs", jobs), 1
-        )
-        for jobs in (1, 2)
-    ]
-    show(
-        "an archive on one and two cores",
-        seconds=[round(s, 1) for s in seconds],
-        ratio=seconds[0] / seconds[1],
-    )
-
-
 if __name__ == "__main__":
-    trials = {trial.__name__: trial for trial in (broker, jack, kills, month, cages, archive)}
+    trials = {trial.__name__: trial for trial in (broker, jack, kills, month, cages)}
     for name in sys.argv[1:] or trials:
         with tempfile.TemporaryDirectory() as folder, Bench(Path(folder)) as bench:
             trials[name](bench)

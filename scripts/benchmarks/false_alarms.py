@@ -8,20 +8,20 @@ The rate is given as a multiple of the one asked for, with its standard error, i
 
 Seeds are fresh unless given, so the figures are independent of the threshold simulation:
 
-    python scripts/benchmarks/false_alarms.py
+    python -m scripts.benchmarks.false_alarms
 """
 
 import argparse
 import json
 import math
-from pathlib import Path
 
 import numpy as np
 
 from echoic.detectors.mann_whitney import MannWhitney
 from echoic.models.ppm_decay import PPMDecay
+from tests.shared_data import SHARED
 
-REFERENCE = Path(__file__).resolve().parents[3] / "shared/reference"
+REFERENCE = SHARED / "reference"
 
 # ARL0, start-up, window. Several lie between the points of the threshold table.
 SETTINGS = (

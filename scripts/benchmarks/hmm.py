@@ -41,7 +41,7 @@ def against_hmmlearn(name, sequences, states):
 
     # The difference between a long and a short fit leaves out the time to initialise.
     iteration = [
-        (median_seconds(lambda f=fit: f(22), 3) - median_seconds(lambda f=fit: f(2), 3)) / 20
+        (median_seconds(fit, 22, repeats=3) - median_seconds(fit, 2, repeats=3)) / 20
         for fit in (ours, theirs)
     ]
     fitted, peer = ours(5), theirs(5)
@@ -71,9 +71,7 @@ def fit_times(scratch):
             for file in files:
                 (folder / f"{copy}-{file.name}").symlink_to(file)
         arguments = ("fit", folder, "--preset", "birdsong", "--out", scratch / "model.npz")
-        seconds[f"{copies}x"] = median_seconds(
-            lambda arguments=arguments: command(*arguments), 3 if copies == 1 else 1
-        )
+        seconds[f"{copies}x"] = median_seconds(command, *arguments, repeats=3 if copies == 1 else 1)
     show("echoic fit on 5.2 minutes of song and ten times that, seconds", **seconds)
 
 

@@ -139,7 +139,7 @@ def library(folders):
     }
     for name, call in calls.items():
         call(folders["second"])
-        seconds = {size: median_seconds(call, 1, folder) for size, folder in folders.items()}
+        seconds = {size: median_seconds(call, folder, repeats=1) for size, folder in folders.items()}
         show(f"echoic.{name}, seconds", **seconds)
 
 

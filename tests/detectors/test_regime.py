@@ -154,14 +154,7 @@ def test_a_pitch_shift_is_heard():
     speeds = np.random.default_rng(0).normal(1, 0.015, 1300) * np.where(np.arange(1300) < 1000, 1, 1.05)
     audio = np.interp(np.cumsum(np.repeat(speeds, 3200)), np.arange(len(song)), song)
     (change,) = of_type(
-        heard(
-            audio,
-            "birdsong",
-            32000,
-            change__acoustic_surprise=0,
-            change__sequence_surprise=0,
-        ),
-        "change",
+        heard(audio, "birdsong", 32000, change__acoustic_surprise=0, change__sequence_surprise=0), "change"
     )
     assert (change["signal"], change["direction"]) == ("pitch_shift", "up")
     assert 0.015 < change["size"] < 0.07

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from tests.inputs import labels, write_audio
-from tests.rig import ANY_PORTS, ECHOIC, echoic, exported, isolated, of_type, wait_for
+from tests.rig import ANY_PORTS, ECHOIC, echoic, exported, flags, isolated, of_type, wait_for
 from tests.synthetic_song import sing
 
 
@@ -25,16 +25,7 @@ def test_a_stimulus_follows_its_syllable_and_does_not_retrigger(bench, bird, tmp
         tmp_path, 'rules.branch = {after = "ab", label = "c", play = {level_db = -15}}\nrules.any.label = "d"'
     )
     run = bench.listen(
-        "--source",
-        "mic:system",
-        "--preset",
-        "birdsong",
-        "--model",
-        bird,
-        "--state",
-        tmp_path,
-        "--arm",
-        *config,
+        *flags(source="mic:system", preset="birdsong", model=bird, state=tmp_path), "--arm", *config
     )
     run.says("ARMED")
     song = write_audio(tmp_path / "song.wav", sing("abc" * 8, 48000, lead_s=1.5, gap_s=0.25).samples)
@@ -62,16 +53,7 @@ def test_control_actions_and_the_log_of_decisions(bench, tmp_path):
 
     def start():
         return bench.listen(
-            "--source",
-            "mqtt",
-            "--preset",
-            "tones",
-            "--mqtt",
-            broker.url,
-            "--state",
-            tmp_path,
-            "--arm",
-            *config,
+            *flags(source="mqtt", preset="tones", mqtt=broker.url, state=tmp_path), "--arm", *config
         )
 
     def send(command, *options):
@@ -109,16 +91,7 @@ def test_control_actions_and_the_log_of_decisions(bench, tmp_path):
 def test_control_is_off_and_actions_disarmed_by_default_and_late_ones_dropped(bench, tmp_path):
     broker = bench.mosquitto()
     subscriber = bench.subscribe(broker.port)
-    common = [
-        "--source",
-        "mqtt",
-        "--preset",
-        "tones",
-        "--mqtt",
-        broker.url,
-        "--set",
-        "rules.go.mqtt_topic=echoic/box/go",
-    ]
+    common = flags("rules.go.mqtt_topic=echoic/box/go", source="mqtt", preset="tones", mqtt=broker.url)
     bench.listen(*common, "--stream", "safe")
     bench.listen(*common, "--stream", "slow", "--arm", "--set", "actions.late=1e-9")
     bench.publish(broker.port, "echoic/safe/control", "arm")
@@ -180,12 +153,7 @@ def test_bids_events(tmp_path):
     arguments = [
         "export",
         tmp_path / "events.jsonl",
-        "--format",
-        "bids",
-        "--zero",
-        0.25,
-        "--out",
-        tmp_path / "sub-1_events.tsv",
+        *flags(format="bids", zero=0.25, out=tmp_path / "sub-1_events.tsv"),
     ]
     assert echoic(*arguments).returncode == 0
     header, *rows = (line.split("\t") for line in Path(arguments[-1]).read_text().splitlines())

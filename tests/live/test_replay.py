@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tests.inputs import tone_audio, transition, write_audio, write_midi, write_table
-from tests.rig import analysed, free_port, of_type, program, timeless, wait_for
+from tests.rig import analysed, flags, free_port, of_type, program, timeless, wait_for
 
 
 @pytest.mark.parametrize("kind", ["audio", "midi", "table"])
@@ -34,14 +34,7 @@ def test_a_replay_delivers_the_events_of_analyse(bench, tmp_path, kind):
 
 def test_raw_pcm_reaches_the_embedded_broker_and_ctrl_c_flushes(bench, tmp_path):
     port, log = free_port(), tmp_path / "events.jsonl"
-    settings = [
-        "--set",
-        "input.rate=48000",
-        "--set",
-        "input.channels=2",
-        "--set",
-        f"mqtt.embedded_port={port}",
-    ]
+    settings = flags("input.rate=48000", "input.channels=2", f"mqtt.embedded_port={port}")
     run = bench.listen("--source", "-", "--preset", "tones", "--jsonl", log, *settings, stdin=subprocess.PIPE)
     subscriber = bench.subscribe(port)
     other_topic = [program("mosquitto_sub"), "-h", "127.0.0.1", "-p", str(port), "-t", "other", "-W", "1"]

@@ -6,9 +6,10 @@ import pytest
 from scipy import stats
 
 from echoic.errors import InputError, OutputError
-from echoic.offline.annotation_files import FORMATS, annotation_of, write_annotation
-from echoic.offline.scoring.agreement import cohen_kappa, edit_distance, fleiss_kappa
+from echoic.offline.annotation_files import annotation_of
+from echoic.offline.annotation_formats import FORMATS, write_annotation
 from echoic.offline.scoring.context_test import context_tests
+from echoic.offline.scoring.measures import cohen_kappa, edit_distance, fleiss_kappa
 from echoic.stream.blocks import Row
 from echoic.stream.sources.annotations import read_annotation
 from tests.inputs import write_audio, write_table

@@ -12,7 +12,7 @@ from echoic.stream.blocks import Midi, Origin
 from echoic.stream.pipeline.predictor import combine
 from scripts import reproduce_paper as paper
 from tests.inputs import events_of, heard, labels, transition, write_midi
-from tests.rig import analysed, of_type
+from tests.rig import analysed, flags, of_type
 from tests.rig import echoic as command
 from tests.shared_data import SHARED, needs_shared
 
@@ -63,14 +63,7 @@ def test_a_corpus_gives_long_term_memory(tmp_path):
     assert command("fit", corpus, "--preset", "midi", "--out", tmp_path / "scales.npz").returncode == 0
     piece = write_midi(tmp_path / "new.mid", [80, 82, 84, 85])
     events = analysed(
-        piece,
-        piece,
-        "--preset",
-        "midi",
-        "--model",
-        tmp_path / "scales.npz",
-        "--set",
-        'sequence.viewpoints=["interval"]',
+        piece, piece, *flags('sequence.viewpoints=["interval"]', preset="midi", model=tmp_path / "scales.npz")
     )
     first, again = (of_type(events, "surprise")[index]["viewpoints"]["interval"]["ppm"] for index in (3, 7))
     assert first == again

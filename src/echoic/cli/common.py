@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from echoic.cells import as_cell
 from echoic.errors import OutputError
 
 if TYPE_CHECKING:
@@ -61,7 +62,6 @@ def check_folder_of(path: Path) -> None:
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """As CSV, which loads straight into pandas or R."""
-    from echoic.offline.annotation_files import as_cell
 
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(columns)

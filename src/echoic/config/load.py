@@ -1,15 +1,13 @@
 """Lay a preset, a TOML file and single overrides over each other, and check the result."""
 
-import difflib
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
-from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic import ValidationError
 
-from echoic.config.closed_loop import Rule
+from echoic.config.advice import explain
 from echoic.config.presets import PAPER_MODELS, PRESETS
 from echoic.config.settings import Settings
 from echoic.errors import SettingsError
@@ -84,7 +82,7 @@ def _validated(given: dict[str, Any], preset: str | None, fallback: str | None) 
     try:
         return Settings.model_validate(_merge(defaults, given) | {"preset": name})
     except ValidationError as error:
-        raise SettingsError("; ".join(map(_explain, error.errors()[:3]))) from None
+        raise SettingsError("; ".join(map(explain, error.errors()[:3]))) from None
 
 
 def _streams(given: dict[str, Any]) -> dict[str, Any]:
@@ -148,34 +146,3 @@ def _merge(base: Mapping[str, Any], changes: Mapping[str, Any], names: bool = Fa
             )
         merged[key] = value
     return merged
-
-
-def _explain(error: ErrorDetails) -> str:
-    name = ".".join(map(str, error["loc"]))
-    if error["type"] == "extra_forbidden":
-        in_rule = error["loc"][0] == "rules"
-        known = _names(Rule, f"rules.{error['loc'][1]}.") if in_rule else _names(Settings)
-        elsewhere = [other for other in known if other.endswith(f".{error['loc'][-1]}")]
-        close = elsewhere or difflib.get_close_matches(name, known, n=1)
-        advice = f"did you mean {' or '.join(close)}?" if close else "`echoic settings` lists them all"
-        return f"unknown setting {name}: {advice}"
-    if name == "version":
-        return f"the settings have version {error['input']}, which this release cannot read: upgrade echoic"
-    if error["type"] == "model_type":
-        return f"{name} is a section: set one of its keys, as in {name}.KEY=VALUE"
-    quotable = isinstance(error["input"], str | int | float) and not name.startswith(
-        ("mqtt.", "input.command")
-    )
-    found = f" is {error['input']!r}" if quotable else ""
-    reason = error["msg"].removeprefix("Value error, ")
-    return f"{name}{found}: {reason[0].lower()}{reason[1:]}"
-
-
-def _names(section: type[BaseModel], prefix: str = "") -> list[str]:
-    names = []
-    for key, field in section.model_fields.items():
-        names.append(prefix + key)
-        for kind in (field.annotation, *get_args(field.annotation)):
-            if isinstance(kind, type) and issubclass(kind, BaseModel) and kind is not Rule:
-                names += _names(kind, f"{prefix}{key}.")
-    return names

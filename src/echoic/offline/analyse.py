@@ -17,7 +17,7 @@ Paths = str | Path | Iterable[str | Path]
 OnError = Callable[[EchoicError], None]
 
 
-def report(error: EchoicError, on_error: OnError | None) -> None:
+def pass_on(error: EchoicError, on_error: OnError | None) -> None:
     if on_error is None:
         raise error
     on_error(error)
@@ -50,11 +50,7 @@ def _recording_of(file: Path) -> Path:
 
 
 def analyse(
-    paths: Paths,
-    settings: Settings,
-    *,
-    continuous: bool = False,
-    on_error: OnError | None = None,
+    paths: Paths, settings: Settings, *, continuous: bool = False, on_error: OnError | None = None
 ) -> Iterator[Event]:
     """The events of each file in turn, with fresh models for each unless `continuous`.
 
@@ -88,7 +84,7 @@ class Analyser:
                         yield Batch(path, source.origin, events)
             yield Batch(path, source.origin, pipeline.finish(), completes_file=True)
         except EchoicError as error:
-            report(error, on_error)
+            pass_on(error, on_error)
             if self._pipeline:
                 yield Batch(path, self._pipeline.origin, self._pipeline.finish())
 

@@ -9,9 +9,10 @@ from typing import Any, TextIO
 
 import msgspec
 
+from echoic.cells import as_cell
 from echoic.errors import InputError, OutputError
 from echoic.events import NOISE, Surprise, to_json
-from echoic.offline.annotation_files import as_cell, write_annotation
+from echoic.offline.annotation_formats import write_annotation
 from echoic.offline.logs import Logged
 from echoic.stream.blocks import Row
 

@@ -16,7 +16,7 @@ import msgspec
 from echoic.config.settings import Settings
 from echoic.errors import EchoicError, missing_extra
 from echoic.events import AnyEvent, Event, to_json_lines
-from echoic.offline.analyse import Analyser, Batch, OnError, report
+from echoic.offline.analyse import Analyser, Batch, OnError, pass_on
 from echoic.stream.blocks import Origin
 
 FILES_AHEAD = 4
@@ -83,7 +83,7 @@ def analyse_spread(
         path, store, result = under_way.popleft()
         lines, problem = result.result() if result else (store.read_bytes() if store else b"", None)
         if problem:
-            report(EchoicError(problem), on_error)
+            pass_on(EchoicError(problem), on_error)
         elif store and result:
             store.with_suffix(".partial").write_bytes(lines)
             store.with_suffix(".partial").replace(store)

@@ -111,7 +111,7 @@ def agreement(
 ) -> None:
     """Print Cohen's and Fleiss's kappa between sets of labels, as JSON."""
     check_settings(config, assignments)
-    from echoic.offline.scoring.evaluate import agreement as measure
+    from echoic.offline.scoring.raters import agreement as measure
 
     print(json.dumps(measure(raters), indent=2, ensure_ascii=False))
 

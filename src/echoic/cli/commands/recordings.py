@@ -64,7 +64,7 @@ def annotate(
     from echoic.cli.progress import SkippedFiles, tracked
     from echoic.errors import EchoicError
     from echoic.offline.analyse import events_by_file, recordings
-    from echoic.offline.annotation_files import rows_of, write_annotation
+    from echoic.offline.annotation_formats import rows_of, write_annotation
 
     with SkippedFiles() as skipped:
         files = tracked(recordings(paths), "Labelling")

@@ -66,9 +66,8 @@ class LevelWatch:
             parts = np.array_split(values[-length:] - values[:-length].mean(), min(length, PARTS))
             if min(sign * part.mean() for part in parts) < abs(sizes[length - 1]) / 2:
                 return None
-        if evidence(sign * values[:-length], sign * values[-length:]) < math.log(
-            budget / (POOL * SHORTEST_BLOCK)
-        ):
+        needed = math.log(budget / (POOL * SHORTEST_BLOCK))
+        if evidence(sign * values[:-length], sign * values[-length:]) < needed:
             return None
         return Finding(self._starts[-length], "up" if sign > 0 else "down", statistic, self.test.threshold)
 

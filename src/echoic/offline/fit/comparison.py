@@ -12,8 +12,7 @@ from echoic.models.hmm.variational import compare_hmms
 from echoic.offline.analyse import OnError, Paths, recordings
 from echoic.offline.fit.corpus import UNLABELLED, Corpus
 from echoic.offline.fit.files import TrainingFiles
-from echoic.offline.scoring.agreement import cohen_kappa
-from echoic.offline.scoring.evaluate import matching_names
+from echoic.offline.scoring.measures import cohen_kappa, matching_names
 
 PAPER_FEATURES = ("duration", "frequency_hz", "wiener_entropy")
 HELD_OUT_EVERY = 4

@@ -10,7 +10,7 @@ from echoic.compiled import Floats, Integers
 from echoic.config.settings import Settings
 from echoic.errors import InputError
 from echoic.events import NOISE
-from echoic.offline.scoring.agreement import in_bouts, pair_up
+from echoic.offline.scoring.measures import in_bouts, pair_up
 from echoic.stream.blocks import Row
 from echoic.stream.pipeline.fronts import AudioFront
 from echoic.stream.segment.birdsong import BirdsongSegmenter

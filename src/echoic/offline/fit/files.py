@@ -8,7 +8,7 @@ import numpy as np
 from echoic.compiled import Samples
 from echoic.config.settings import Settings
 from echoic.errors import EchoicError
-from echoic.offline.analyse import OnError, report
+from echoic.offline.analyse import OnError, pass_on
 from echoic.offline.annotation_files import annotation_of
 from echoic.offline.fit.corpus import Recording, open_audio, read_recording
 from echoic.offline.fit.segmentation import Excerpt
@@ -28,7 +28,7 @@ class TrainingFiles:
         self._paths = [paths[place] for place in np.random.default_rng(seed).permutation(len(paths))]
 
     def _skip(self, path: Path, error: EchoicError) -> None:
-        report(error, self._on_error)
+        pass_on(error, self._on_error)
         self._paths.remove(path)
 
     def annotations(self) -> dict[Path, list[Row]]:

@@ -1,19 +1,22 @@
-"""Scores a model against annotations, and annotations against each other."""
+"""Scores a model against annotations."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import combinations
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
-
-import numpy as np
 
 from echoic.config.settings import Settings
 from echoic.errors import EchoicError, InputError
 from echoic.events import NOISE, Event, Surprise
-from echoic.offline.analyse import OnError, Paths, events_by_file, recordings, report
-from echoic.offline.annotation_files import annotation_of, annotations_in
-from echoic.offline.scoring.agreement import cohen_kappa, edit_distance, fleiss_kappa, in_bouts, pair_up
+from echoic.offline.analyse import OnError, Paths, events_by_file, pass_on, recordings
+from echoic.offline.annotation_files import annotation_of
+from echoic.offline.scoring.measures import (
+    cohen_kappa,
+    edit_distance,
+    in_bouts,
+    matching_names,
+    onsets_of,
+    pair_up,
+)
 from echoic.stream.blocks import Row
 
 
@@ -27,7 +30,7 @@ def annotated_runs(
             if rows := annotation_of(path):
                 annotations[path] = rows
         except EchoicError as error:
-            report(error, on_error)
+            pass_on(error, on_error)
     if not annotations:
         raise InputError("found no annotations: put NAME.csv or the like beside each NAME.wav")
     for path, _, events in events_by_file(annotations, settings, on_error=on_error):
@@ -41,10 +44,10 @@ def evaluate(paths: Paths, settings: Settings, *, on_error: OnError | None = Non
     for truth, events in annotated_runs(paths, settings, on_error):
         sounds = [event for event in events if isinstance(event, Surprise)]
         sounds = [
-            sound for sound, inside in zip(sounds, in_bouts(_onsets(sounds), truth), strict=True) if inside
+            sound for sound, inside in zip(sounds, in_bouts(onsets_of(sounds), truth), strict=True) if inside
         ]
         matched = {
-            other: truth[place].label for place, other in pair_up(_onsets(truth), _onsets(sounds)).items()
+            other: truth[place].label for place, other in pair_up(onsets_of(truth), onsets_of(sounds)).items()
         }
         found = [
             (matched.get(place), sound.label)
@@ -69,41 +72,3 @@ def evaluate(paths: Paths, settings: Settings, *, on_error: OnError | None = Non
         "kappa_after_matching_names": cohen_kappa(given_labels, matching_names(given_labels, found_labels)),
         "confusion": confusion,
     }
-
-
-def matching_names(given: Sequence[str], found: Sequence[Any]) -> list[str]:
-    """`found`, with each name replaced by the given label that it meets most often, as in the paper."""
-    meaning = {
-        name: label for (name, label), _ in reversed(Counter(zip(found, given, strict=True)).most_common())
-    }
-    return [NOISE if name == NOISE else meaning[name] for name in found]
-
-
-def agreement(raters: Sequence[Path]) -> dict[str, Any]:
-    """Each rater is an annotation, or a folder of them. Only sounds that all have labelled count."""
-    if len(raters) < 2:
-        raise InputError("agreement needs at least two annotations, or two folders of them")
-    sets = [annotations_in(rater) for rater in raters]
-    labels: list[list[str]] = [[] for _ in raters]
-    for name in sorted(set.intersection(*map(set, sets))):
-        tables = [[row for row in found[name] if row.label != NOISE] for found in sets]
-        matches = [pair_up(_onsets(tables[0]), _onsets(table)) for table in tables]
-        for place in sorted(set.intersection(*map(set, matches))):
-            for column, table, match in zip(labels, tables, matches, strict=True):
-                column.append(table[match[place]].label)
-    if not labels[0]:
-        raise InputError(
-            "the annotations share no labelled sound: files must match by name, and onsets within 10 ms"
-        )
-    return {
-        "sounds": len(labels[0]),
-        "fleiss_kappa": fleiss_kappa(*labels),
-        "cohen_kappa": [
-            {"raters": [str(raters[a]), str(raters[b])], "kappa": cohen_kappa(labels[a], labels[b])}
-            for a, b in combinations(range(len(raters)), 2)
-        ],
-    }
-
-
-def _onsets(sounds: Sequence[Row] | Sequence[Surprise]) -> Any:
-    return np.array([sound.onset for sound in sounds])

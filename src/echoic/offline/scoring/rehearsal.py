@@ -11,7 +11,7 @@ from echoic.config.settings import Settings
 from echoic.detectors.triggers import RuleState
 from echoic.events import NOISE, Event, Trigger
 from echoic.offline.annotation_files import annotation_of
-from echoic.offline.scoring.agreement import in_bouts
+from echoic.offline.scoring.measures import in_bouts
 from echoic.stream.blocks import Row
 
 REACH = 0.03

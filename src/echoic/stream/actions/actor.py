@@ -121,9 +121,8 @@ class Actor:
                 f"rules.{name} plays a sound, which needs a mic source; `analyse` can rehearse it"
             )
         samples = render(rule.play, self._source.origin.rate, self._settings.seed)
-        return self._source.load(samples, self._limits.output_channel), len(
-            samples
-        ) / self._source.origin.rate
+        number = self._source.load(samples, self._limits.output_channel)
+        return number, len(samples) / self._source.origin.rate
 
     def _actions_of(self, rule: Rule) -> dict[str, Action]:
         actions: dict[str, Action] = {}

@@ -35,9 +35,8 @@ class Remote:
         await stay_connected(self._settings.mqtt, self._serve)
 
     async def _serve(self, client: aiomqtt.Client) -> None:
-        names = [self._control, self._echo] * self._settings.mqtt.control + [self._symbol] * bool(
-            self._symbols
-        )
+        names = [self._control, self._echo] if self._settings.mqtt.control else []
+        names += [self._symbol] if self._symbols else []
         await client.subscribe([(name, 1) for name in names])
         self.ready.set()
         try:

@@ -28,7 +28,7 @@ from echoic.stream.pipeline.core import Pipeline
 from echoic.stream.sources.base import Source, one_channel
 from echoic.stream.sources.microphone import Microphone
 from echoic.stream.sources.replay import Replay
-from echoic.stream.state.checkpoint import resume, take_checkpoint
+from echoic.stream.state.checkpoint import Checkpoints
 from echoic.stream.state.clips import Clips
 from echoic.stream.state.folder import stream_folder
 
@@ -51,8 +51,8 @@ class LiveStream:
         self.meter: InputMeter | None = None
         self.recent = Recent()
         self._clips: Clips | None = None
-        self._checkpoint_failure: str | None = None
-        self._last_sound = self._last_checkpoint = time.monotonic()
+        self._checkpoints: Checkpoints | None = None
+        self._last_sound = time.monotonic()
         self._silent_since: float | None = None
         self.outlets = Outlets(settings, self.folder, self.run, self.status)
 
@@ -60,12 +60,9 @@ class LiveStream:
         settings, origin = self.settings, source.origin
         warm_up(settings, origin)
         self.pipeline = Pipeline(settings, origin, clock=source.clock, run=self.run)
-        self._model_hash = hashlib.sha256(settings.model.read_bytes()).hexdigest() if settings.model else None
-        self._remembers = bool(settings.state) or (
-            settings.preset == "birdsong" and not isinstance(source, Replay)
-        )
-        if self._remembers:
-            resume(self.pipeline, self._model_hash, self.folder)
+        model_hash = hashlib.sha256(settings.model.read_bytes()).hexdigest() if settings.model else None
+        if settings.state or (settings.preset == "birdsong" and not isinstance(source, Replay)):
+            self._checkpoints = Checkpoints(self.pipeline, model_hash, self.folder, self._lock)
             self.recent.changes += self.outlets.log.latest_changes(MOST_CHANGES)
         self._actor = Actor(settings, source, self.outlets.mqtt, self._loop, self.outlets.record)
         self._actor.armed = self._arm and not (self.folder / DISARMED).exists()
@@ -80,7 +77,7 @@ class LiveStream:
             "version": version("echoic"),
             "source": origin.name,
             "seed": settings.seed,
-            "model_sha256": self._model_hash,
+            "model_sha256": model_hash,
         }
         self.outlets.log.begin_run(
             self.run,
@@ -198,22 +195,10 @@ class LiveStream:
         due: list[Callable[[], None]] = [self.outlets.log.write] if self.outlets.log.has_news else []
         if (clips := self._clips) and clips.has_news:
             due.append(lambda: clips.write(finished=finished))
-        waited = time.monotonic() - self._last_checkpoint >= self.settings.log.checkpoint_interval
-        if self.source and self._remembers and self.state != "failed" and (waited or finished):
-            due.append(self._checkpoint)
+        is_working = self.source and self.state != "failed"
+        if is_working and self._checkpoints and (finished or self._checkpoints.is_due):
+            due.append(self._checkpoints.write)
         return due
-
-    def _checkpoint(self) -> None:
-        self._last_checkpoint = time.monotonic()
-        with self._lock:
-            write = take_checkpoint(self.pipeline, self._model_hash, self.folder)
-        try:
-            write()
-            self._checkpoint_failure = None
-        except OutputError as error:
-            if not self._checkpoint_failure:
-                log.warning("%s: still listening", error)
-            self._checkpoint_failure = str(error)
 
     def close(self) -> None:
         if self.source:
@@ -227,7 +212,7 @@ class LiveStream:
         return self.meter.state(self.settings.input.silent_after) if self.meter else "ok"
 
     def status(self) -> dict[str, Any]:
-        failures = (self.outlets.log.failure, self._checkpoint_failure, self._clips and self._clips.failure)
+        failures = (part.failure for part in (self.outlets.log, self._checkpoints, self._clips) if part)
         status = {
             "schema": 1,
             "type": "status",

@@ -19,7 +19,7 @@ from echoic.stream.pipeline.fitted import CorpusModel, FittedModel, load_model
 from echoic.stream.pipeline.fronts import AudioFront, Hole, make_front
 from echoic.stream.pipeline.reflexes import Reflexes
 from echoic.stream.segment.sounds import Glimpse, Report, Sound, Start, Stop
-from echoic.stream.segment.tones import TonePool
+from echoic.stream.segment.tone_pool import TonePool
 
 Kind = TypeVar("Kind", bound=Event)
 

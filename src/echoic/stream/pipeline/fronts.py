@@ -16,7 +16,8 @@ from echoic.stream.segment.birdsong import BirdsongSegmenter
 from echoic.stream.segment.midi import MidiSegmenter
 from echoic.stream.segment.music import MusicSegmenter
 from echoic.stream.segment.sounds import AudioSegmenter, Report, Sound, Start, Stop
-from echoic.stream.segment.tones import TonePool, ToneSegmenter
+from echoic.stream.segment.tone_pool import TonePool
+from echoic.stream.segment.tones import ToneSegmenter
 
 LOUDEST_VALID = 1e6
 INVALID_HOLD = 0.01

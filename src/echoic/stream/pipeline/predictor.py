@@ -103,10 +103,11 @@ class Predictor:
         self.model.restore(memory)
         self.model.shift_time(shift)
         labels = saved.texts("labels", (None,))
-        fits = len(set(labels)) == len(labels) <= self.model.alphabet_size and labels[
-            : len(self._start[0])
-        ] == list(self._start[0])
-        saved.require(fits, "it does not fit the sequence model")
+        first_labels = list(self._start[0])
+        fits = len(set(labels)) == len(labels) <= self.model.alphabet_size
+        saved.require(
+            fits and labels[: len(first_labels)] == first_labels, "it does not fit the sequence model"
+        )
         self._symbols = {label: symbol for symbol, label in enumerate(labels)}
         self._unexpected = int(saved.integers("unexpected", (), 0, len(labels)))
 

@@ -7,19 +7,18 @@ It is reported as soon as a window that lies inside it has a clear pitch.
 import math
 from collections import deque
 from itertools import islice
-from typing import Any
 
 import aubio
 import numpy as np
 
-from echoic.checks import SavedArrays
 from echoic.compiled import Samples
 from echoic.config.segmenters import ToneSettings
 from echoic.events import NOISE
 from echoic.stream.segment.hops import HopSegmenter, level_db, power_of_two
-from echoic.stream.segment.pitch import hertz, semitones
+from echoic.stream.segment.pitch import semitones
 from echoic.stream.segment.sinusoid import refine_frequency, samples_since_break
 from echoic.stream.segment.sounds import Sound, Start, Stop
+from echoic.stream.segment.tone_pool import TonePool
 
 HOP = 0.00133
 SHORTEST_WINDOW = 0.0107
@@ -35,39 +34,9 @@ FOOT, DIP = 0.01, 0.25
 LEVEL_RANGE_DB = 20.0
 """A sound this far under the last tone is background, unless it stands out from what came just before."""
 STANDS_OUT = 10.0
-MOST_NEW_TONES = 2000
 RENEWAL_SAMPLES = 1 << 30
 """aubio counts samples in 32 bits, and hears no attack once that has wrapped: after a day, at 48 kHz."""
 PRIMING_HOPS = 32
-
-
-class TonePool:
-    """Names frequencies. One that matches none so far gets a label of its own."""
-
-    def __init__(self, settings: ToneSettings) -> None:
-        self._tolerance = settings.tolerance_cents / 100
-        self._pitches = np.array([semitones(frequency) for frequency in settings.frequencies])
-        self._labels = [str(place) for place in range(len(self._pitches))]
-        self._limit = len(self._labels) + MOST_NEW_TONES
-
-    def state(self) -> dict[str, Any]:
-        """The tones outside the pool."""
-        first = self._limit - MOST_NEW_TONES
-        return {"new_tones": self._pitches[first:].copy()}
-
-    def restore(self, saved: SavedArrays) -> None:
-        for pitch in saved.floats("new_tones", (None,), -100, 300).tolist():
-            self.label(pitch)
-
-    def label(self, pitch: float) -> str:
-        distances = np.abs(self._pitches - pitch)
-        if len(distances) and distances[nearest := int(distances.argmin())] <= self._tolerance:
-            return self._labels[nearest]
-        if len(self._labels) == self._limit:
-            return NOISE
-        self._pitches = np.append(self._pitches, pitch)
-        self._labels.append(f"{hertz(pitch):.0f}Hz")
-        return self._labels[-1]
 
 
 class ToneSegmenter(HopSegmenter):

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import aiomqtt
@@ -22,6 +23,12 @@ STALE_SECONDS = 1.0
 IDENTITY = ("schema", "type", "stream", "source", "run")
 
 
+@dataclass(slots=True)
+class _Delivery:
+    entry: Entry
+    is_confirmed: bool = False
+
+
 class MqttSink(Sink[Entry]):
     """Durable events go at least once and in order: from memory while it keeps up, else from the log."""
 
@@ -36,8 +43,7 @@ class MqttSink(Sink[Entry]):
         self._prefix = topic(settings.stream, "")
         self._offered, self._confirmed = log.count_undelivered(), 0
         self._sent = log.delivered
-        self._unconfirmed: deque[list[Any]] = deque()
-        """Each entry under way, with whether the broker has it."""
+        self._unconfirmed: deque[_Delivery] = deque()
         self._client: aiomqtt.Client | None = None
         self._status_changed = asyncio.Event()
         self._fresh_from = 0
@@ -103,17 +109,17 @@ class MqttSink(Sink[Entry]):
     async def _publish_entries(self, client: aiomqtt.Client, tasks: asyncio.TaskGroup) -> None:
         room = asyncio.Semaphore(IN_FLIGHT)
 
-        async def publish(item: list[Any]) -> None:
-            entry: Entry = item[0]
+        async def publish(item: _Delivery) -> None:
+            entry = item.entry
             if entry.type in DURABLE or self._is_fresh(entry):
                 await client.publish(self._prefix + entry.type, entry.payload, qos=1)
             else:
                 self.stale += 1
-            item[1] = True
-            while self._unconfirmed and self._unconfirmed[0][1]:
-                confirmed = self._unconfirmed.popleft()[0]
+            item.is_confirmed = True
+            while self._unconfirmed and self._unconfirmed[0].is_confirmed:
+                confirmed = self._unconfirmed.popleft().entry
                 self._log.delivered = confirmed.id
-                self._confirmed = self._confirmed + (confirmed.type in DURABLE)
+                self._confirmed += confirmed.type in DURABLE
             room.release()
 
         items = list(self._unconfirmed)
@@ -123,7 +129,7 @@ class MqttSink(Sink[Entry]):
                 tasks.create_task(publish(item))
             if not (batch := await self._next_entries()):
                 return
-            items, self._sent = [[entry, False] for entry in batch], batch[-1].id
+            items, self._sent = [_Delivery(entry) for entry in batch], batch[-1].id
             self._unconfirmed += items
 
     def _is_fresh(self, entry: Entry) -> bool:

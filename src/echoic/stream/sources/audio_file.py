@@ -14,21 +14,8 @@ from echoic.stream.sources.wave_extent import Tail, unstated_samples
 BLOCK_FRAMES = 1 << 15
 UNKNOWN_LENGTH = 1 << 62
 AUDIO_SUFFIXES = frozenset(
-    {
-        ".wav",
-        ".flac",
-        ".aif",
-        ".aiff",
-        ".aifc",
-        ".ogg",
-        ".oga",
-        ".opus",
-        ".mp3",
-        ".w64",
-        ".rf64",
-        ".caf",
-        ".au",
-    }
+    {".wav", ".w64", ".rf64", ".aif", ".aiff", ".aifc", ".caf", ".au"}
+    | {".flac", ".ogg", ".oga", ".opus", ".mp3"}
 )
 
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
+from echoic.cells import from_cell
 from echoic.config.settings import LONGEST_LABEL
 from echoic.errors import InputError
 from echoic.events import NOISE
@@ -29,8 +30,6 @@ THOUSANDS = re.compile(r"\d{1,3}([,.\s'])\d{3}(?:\1\d{3})*(?!\1)[,.]\d+")
 BLANKS = ("", "na", "nan", "n/a", "#n/a", "null")
 AUDACITY_LINE = re.compile(r"\d+[.,]\d+\t\d+[.,]\d+(\t.*)?\s*")
 AUDACITY_BAND = "\\"
-QUOTED_FORMULA = re.compile(r"'+[=+\-@].")
-"""Text that would be a formula in a spreadsheet is written with an apostrophe before it."""
 
 
 def read_table(path: Path, *, annotation: bool = False) -> list[Row]:
@@ -145,7 +144,7 @@ class _Cells:
         text = cell.strip()
         if required and not text:
             raise InputError(f"the {required} is missing")
-        return text[1:] if text[:1] == "'" and QUOTED_FORMULA.match(text) else text
+        return from_cell(text)
 
 
 def tidy_annotation(rows: list[Row]) -> list[Row]:

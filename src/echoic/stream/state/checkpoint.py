@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from echoic.archive import Groups, read_archive, write_archive
 from echoic.checks import SavedArrays
 from echoic.detectors.regime.observations import Observation
-from echoic.errors import EchoicError
+from echoic.errors import EchoicError, OutputError
 from echoic.stream.pipeline.core import Pipeline
 from echoic.stream.pipeline.fitted import FEATURE_SETTINGS
 from echoic.stream.state.folder import set_aside
@@ -54,6 +55,34 @@ def resume(pipeline: Pipeline, model_hash: str | None, folder: Path) -> None:
     except EchoicError as error:
         pipeline.reset()
         log.warning("starting afresh, as %s; it is kept as %s", error, set_aside(path))
+
+
+class Checkpoints:
+    """Resumes a pipeline, and then saves it from time to time. `lock` keeps the pipeline still."""
+
+    def __init__(
+        self, pipeline: Pipeline, model_hash: str | None, folder: Path, lock: AbstractContextManager[Any]
+    ) -> None:
+        self._subject, self._lock = (pipeline, model_hash, folder), lock
+        self._interval, self._last = pipeline.settings.log.checkpoint_interval, time.monotonic()
+        self.failure: str | None = None
+        resume(*self._subject)
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() - self._last >= self._interval
+
+    def write(self) -> None:
+        self._last = time.monotonic()
+        with self._lock:
+            write = take_checkpoint(*self._subject)
+        try:
+            write()
+            self.failure = None
+        except OutputError as error:
+            if not self.failure:
+                log.warning("%s: still listening", error)
+            self.failure = str(error)
 
 
 def _restore(pipeline: Pipeline, model_hash: str | None, groups: Groups) -> None:

@@ -121,9 +121,8 @@ def expected_densities(belief: NormalWishart, prior: NormalWishart) -> tuple[Den
         - dimensions * belief.freedoms
         + 2 * (gammaln(prior_halves) - gammaln(halves)).sum(axis=1)
     )
-    return plain._replace(constants=plain.constants + shortfall / 2), float(
-        (of_means + of_precisions).sum() / 2
-    )
+    divergence = float((of_means + of_precisions).sum() / 2)
+    return plain._replace(constants=plain.constants + shortfall / 2), divergence
 
 
 @kernel(fastmath={"reassoc", "contract"})

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from echoic.compiled import Floats
+from echoic.events import NOISE, Surprise
 from echoic.stream.blocks import Row
 
 TOLERANCE = 0.010
@@ -67,3 +69,15 @@ def edit_distance(first: Sequence[str], second: Sequence[str]) -> int:
         direct = np.concatenate([costs[:1] + 1, np.minimum(costs[1:] + 1, costs[:-1] + (others != label))])
         costs = np.minimum.accumulate(direct - steps) + steps
     return int(costs[-1])
+
+
+def matching_names(given: Sequence[str], found: Sequence[Any]) -> list[str]:
+    """`found`, with each name replaced by the given label that it meets most often, as in the paper."""
+    meaning = {
+        name: label for (name, label), _ in reversed(Counter(zip(found, given, strict=True)).most_common())
+    }
+    return [NOISE if name == NOISE else meaning[name] for name in found]
+
+
+def onsets_of(sounds: Sequence[Row] | Sequence[Surprise]) -> Floats:
+    return np.array([sound.onset for sound in sounds])
