@@ -12,6 +12,7 @@ import psutil
 import echoic
 from echoic.events import Surprise
 from echoic.stream.blocks import Lost
+from echoic.stream.live.warm_up import warm_up
 from echoic.stream.state.event_log import DURABLE
 from scripts.benchmarks.common import SONG, show, song_at
 from tests.inputs import write_audio
@@ -61,7 +62,9 @@ def month(bench):
     """Each day is the same song over and over, and then a night that is skipped as lost input."""
     song = song_at(32000)
     blocks = np.array_split(song[: len(song) // 32 * 32], 100)
-    pipeline = echoic.Pipeline(echoic.load_settings("birdsong"), echoic.Origin("month", "audio", 32000))
+    settings, origin = echoic.load_settings("birdsong"), echoic.Origin("month", "audio", 32000)
+    warm_up(settings, origin)  # As a live run does, or the first day would pay for loading the kernels.
+    pipeline = echoic.Pipeline(settings, origin)
     days, last_pass = [], []
     for day in range(30):
         heard, start = 0, time.process_time()

@@ -101,3 +101,18 @@ def test_a_missing_extra_names_its_install_command(tmp_path, module, failure, ar
     result = echoic("run", "--preset", "tones", *arguments.split(), *ANY_PORTS, cwd=tmp_path)
     assert result.returncode == 1
     assert advice in result.stderr.splitlines()[-1]
+
+
+def test_an_export_that_finds_no_log_leaves_no_file_in_the_way(tmp_path):
+    result = echoic("export", "--stream", "mistyped", "--out", tmp_path / "events.csv")
+    assert "there is no log" in result.stderr
+    assert not (tmp_path / "events.csv").exists()
+
+
+def test_a_subscribers_file_is_exported_without_its_statuses(tmp_path):
+    events = analysed(write_table(tmp_path / "rows.csv", [(0, 0.1, "=a")]), "--preset", "birdsong")
+    lines = map(json.dumps, [{"type": "status", "run": "x"}, *events])
+    (tmp_path / "saved.jsonl").write_text("\r\n".join(lines), "utf-8-sig")
+    exported = echoic("export", tmp_path / "saved.jsonl", "--format", "jsonl").stdout
+    assert list(map(json.loads, exported.splitlines())) == events
+    assert ",'=a," in echoic("export", tmp_path / "saved.jsonl").stdout

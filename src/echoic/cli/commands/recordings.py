@@ -3,6 +3,7 @@
 import json
 import sys
 from contextlib import nullcontext
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -127,7 +128,8 @@ def export(
     from echoic.offline import export as formats
     from echoic.offline.logs import logged_events
 
-    records = (event for event in logged_events(events, settings, since, until) if event.run.startswith(run))
+    chosen = (event for event in logged_events(events, settings, since, until) if event.run.startswith(run))
+    records = chain(list(islice(chosen, 1)), chosen)  # A wrong name must fail before --out is made.
     if kind in ("csv", "jsonl"):
         with out.open("x", encoding="utf-8", newline="") if out else nullcontext(sys.stdout) as file:
             (formats.write_csv if kind == "csv" else formats.write_json_lines)(records, file)
