@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import eigh
 
 from echoic.compiled import Floats
 from echoic.models.hmm.learning import RECENT, Memory, Shapes, least_needed, reshape, vacate
@@ -54,7 +55,9 @@ def _like(latest: Floats, vectors: Floats) -> NDArray[np.bool_] | None:
 def _smaller_group(vectors: Floats) -> NDArray[np.bool_] | None:
     """Cut the principal axis where the two sides are tightest, if they then stand well apart."""
     centred = vectors - vectors.mean(axis=0)
-    positions = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
+    # NumPy's solver finds every axis, and wakes BLAS's threads to do it.
+    top = centred.shape[1] - 1
+    positions = centred @ eigh(centred.T @ centred, subset_by_index=(top, top), check_finite=False)[1][:, 0]
     ordered, count = np.sort(positions), len(positions)
     below = np.arange(_SMALLEST_GROUP, count - _SMALLEST_GROUP + 1)
     pairs = below * (count - below) / count

@@ -5,8 +5,10 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from echoic.config.settings import Settings
 from echoic.errors import InputError, SettingsError
@@ -45,6 +47,13 @@ def fit(
     found = recordings(paths)
     if settings.preset != "birdsong" or all(path.suffix.lower() in ANNOTATION_SUFFIXES for path in found):
         return fit_corpus(found, settings, partial(progress, "Reading"), on_error)
+    with threadpool_limits(1, "blas"):  # Restarts already use every core.
+        return _fit_bird(found, settings, labels, progress, on_error)
+
+
+def _fit_bird(
+    found: list[Path], settings: Settings, labels: bool, progress: Progress, on_error: OnError | None
+) -> FittedModel:
     earlier = FittedModel.load(settings.model) if settings.model else None
     settings = earlier.applied_to(settings) if earlier else settings
     files = TrainingFiles(found, settings.seed, on_error)

@@ -64,7 +64,9 @@ class SyllableDescriber:
         }
         vector = np.empty(len(self.spread))
         vector[0] = math.log(duration)
-        vector[1:] = self._cosines @ _relative_levels(powers @ self._filters)
+        # Summed first: a larger product would wake BLAS's threads, which then spin on another core.
+        slices = powers.reshape(_SLICES, per_slice, -1).sum(axis=1)
+        vector[1:] = self._cosines @ _relative_levels((slices @ self._filters).ravel())
         return Description(features, vector)
 
 
@@ -107,16 +109,9 @@ def _cosine_basis() -> Floats:
 @kernel
 def _relative_levels(band_powers: Floats) -> Floats:
     """Decibels in each slice and band, with a soft floor under the mean so that noise matters little."""
-    cells = np.zeros(_SLICES * _BANDS)
-    total = 0.0
-    for row in range(len(band_powers)):
-        first = row * _SLICES // len(band_powers) * _BANDS
-        for band in range(_BANDS):
-            cells[first + band] += band_powers[row, band]
-            total += band_powers[row, band]
-    mean = total / len(cells) + 1e-300
+    cells, mean = np.empty(len(band_powers)), band_powers.sum() / len(band_powers) + 1e-300
     for index in range(len(cells)):
-        cells[index] = 10.0 * math.log10(cells[index] / mean + 10.0 ** (-_RANGE_DB / 10.0))
+        cells[index] = 10.0 * math.log10(band_powers[index] / mean + 10.0 ** (-_RANGE_DB / 10.0))
     return cells
 
 
