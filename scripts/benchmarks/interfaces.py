@@ -17,6 +17,7 @@ import numpy as np
 import echoic
 from scripts.benchmarks.common import median_seconds, show
 from tests.inputs import melody_audio, tone_audio, transition, write_audio, write_midi, write_table
+from tests.live.troubles import PIPE
 from tests.rig import ANY_PORTS, ECHOIC, Bench
 from tests.synthetic_song import sing
 
@@ -64,7 +65,6 @@ COMMANDS = {
     "tune": "tune trials.csv",
 }
 SIZELESS = ("--help", "devices", "schema", "settings --preset tones")
-PIPE = f"run --source - --preset birdsong --set input.rate={RATE} --set input.format=f32le"
 
 
 def motifs(rng, count):
@@ -150,7 +150,7 @@ def live(folders):
         for name, options in (("Mosquitto", ["--mqtt", bench.mosquitto().url]), ("its own broker", [])):
             figures = {}
             for size, folder in folders.items():
-                words = [*PIPE.split(), *ANY_PORTS, *options, "--state", tempfile.mkdtemp(dir=folder)]
+                words = ["run", *PIPE, *ANY_PORTS, *options, "--state", tempfile.mkdtemp(dir=folder)]
                 figures[size] = measured(words, folder, input=np.resize(song, SIZES[size] * RATE).tobytes())
             show(f"run with {name}, seconds and megabytes", **figures)
 
@@ -182,7 +182,7 @@ def start(folders):
             for _ in range(4):
                 with Bench(tempfile.mkdtemp(dir=cache)) as bench:
                     began = time.perf_counter()
-                    words = [*PIPE.split()[1:], "--preset", preset, *options, "--state", bench.folder]
+                    words = [*PIPE, "--preset", preset, *options, "--state", bench.folder]
                     bench.listen(*words, stdin=subprocess.PIPE, env=environment)
                     seconds.append(time.perf_counter() - began)
         name = f"{preset} with a model" if options else preset

@@ -1,6 +1,5 @@
 """The options that every command takes, and how commands speak to the user."""
 
-import csv
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from echoic.cells import as_cell
+from echoic.cells import write_table
 from echoic.errors import OutputError
 
 if TYPE_CHECKING:
@@ -61,11 +60,7 @@ def check_folder_of(path: Path) -> None:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """As CSV, which loads straight into pandas or R."""
-
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows([as_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    write_table(sys.stdout, columns, rows)
 
 
 def complain(problem: object) -> None:

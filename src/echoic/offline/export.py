@@ -9,7 +9,7 @@ from typing import Any, TextIO
 
 import msgspec
 
-from echoic.cells import as_cell
+from echoic.cells import as_cell, write_table
 from echoic.errors import InputError, OutputError
 from echoic.events import NOISE, Surprise, to_json
 from echoic.offline.annotation_formats import write_annotation
@@ -26,7 +26,6 @@ COLUMNS = (
     *("signal", "direction", "change_index", "change_onset", "before", "after", "cause", "sounds"),
     *("rule", "catch", "outcome", "action", "reason"),
 )
-USERS_TEXT = {"stream", "source", "run", "label", "signal", "rule", "outcome", "action", "reason"}
 BIDS_COLUMNS: dict[str, dict[str, str]] = {
     "onset": {"Description": "From the start of the stream, or from --zero.", "Units": "s"},
     "duration": {"Description": "Not available if the sound was reported while it sounded.", "Units": "s"},
@@ -50,12 +49,7 @@ def write_json_lines(events: Iterable[Logged], file: TextIO) -> None:
 
 
 def write_csv(events: Iterable[Logged], file: TextIO) -> None:
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(COLUMNS)
-    for flat in map(_flat, events):
-        for key in USERS_TEXT & flat.keys():
-            flat[key] = flat[key] and as_cell(flat[key])
-        writer.writerow(map(flat.get, COLUMNS))
+    write_table(file, COLUMNS, (map(_flat(event).get, COLUMNS) for event in events))
 
 
 def write_bids(events: Iterable[Logged], path: Path, zero: float) -> None:
@@ -93,7 +87,7 @@ def write_annotations(events: Iterable[Logged], kind: str, folder: Path) -> list
     written = []
     for (run, source), group in groupby(sounds, lambda sound: (sound.run, sound.source)):
         own = list(group)
-        name = Path(Path(f"{run}.wav" if own[0].utc else source).name)
+        name = Path(f"{run}.wav" if own[0].utc else source)
         rows = [Row(sound.onset, sound.offset, sound.label) for sound in own]
         written.append(write_annotation(name, rows, 0, kind, folder))
     if not written:

@@ -79,7 +79,7 @@ def open_audio(path: Path, settings: Settings) -> Source:
 def read_recording(
     path: Path, settings: Settings, annotation: Sequence[Row] | None = None, *, early: bool = True
 ) -> Recording:
-    """Without `early`, the sounds' first frames are left out, which halves the work."""
+    """Without `early`, the sounds' first frames are left out."""
     with open_audio(path, settings) as source:
         rate = source.origin.rate
         segmenter = BirdsongSegmenter(settings.birdsong, rate)

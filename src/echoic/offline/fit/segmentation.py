@@ -11,7 +11,7 @@ from echoic.compiled import Floats, Samples
 from echoic.config.birdsong import BirdsongSettings
 from echoic.events import NOISE
 from echoic.offline.fit.corpus import THOROUGH
-from echoic.offline.scoring.measures import in_bouts, pair_up
+from echoic.offline.scoring.measures import in_bouts, onsets_of, pair_up
 from echoic.stream.blocks import Row
 from echoic.stream.segment.birdsong import is_syllable
 from echoic.stream.segment.finder import SoundFinder
@@ -100,7 +100,7 @@ def _measure(excerpts: Sequence[Excerpt], settings: BirdsongSettings) -> Fit:
         onsets = np.array([span.first / rate for span in spans if is_syllable(span, settings, rate)])
         onsets = onsets + settings.onset_shift_s
         onsets = onsets[in_bouts(onsets, annotation)]
-        truth = np.array([row.onset for row in annotation])
+        truth = onsets_of(annotation)
         pairs = pair_up(truth, onsets)
         errors += [onsets[other] - truth[place] for place, other in pairs.items()]
         # An unlabelled segment may be a click that is rightly rejected.

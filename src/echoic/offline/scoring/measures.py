@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from echoic.compiled import Floats
-from echoic.events import NOISE, Surprise
+from echoic.events import NOISE, Surprise, Trigger
 from echoic.stream.blocks import Row
 
 TOLERANCE = 0.010
@@ -79,5 +79,5 @@ def matching_names(given: Sequence[str], found: Sequence[Any]) -> list[str]:
     return [NOISE if name == NOISE else meaning[name] for name in found]
 
 
-def onsets_of(sounds: Sequence[Row] | Sequence[Surprise]) -> Floats:
+def onsets_of(sounds: Sequence[Row | Surprise | Trigger]) -> Floats:
     return np.array([sound.onset for sound in sounds])

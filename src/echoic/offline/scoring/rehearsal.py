@@ -11,7 +11,7 @@ from echoic.config.settings import Settings
 from echoic.detectors.triggers import RuleState
 from echoic.events import NOISE, Event, Trigger
 from echoic.offline.annotation_files import annotation_of
-from echoic.offline.scoring.measures import in_bouts
+from echoic.offline.scoring.measures import in_bouts, onsets_of
 from echoic.stream.blocks import Row
 
 REACH = 0.03
@@ -31,10 +31,10 @@ class Rehearsal:
     def add(self, path: Path, events: Sequence[Event]) -> None:
         if not self._rules or not (truth := annotation_of(path)):
             return
-        onsets = np.array([row.onset for row in truth])
+        onsets = onsets_of(truth)
         for rule in self._rules:
             fired = [event for event in events if isinstance(event, Trigger) and event.rule == rule.name]
-            inside = in_bouts(np.array([trigger.onset for trigger in fired]), truth)
+            inside = in_bouts(onsets_of(fired), truth)
             targets, counts = self._targets(rule, truth), self._counts[rule.name]
             counts.update(targets=len(targets), other_syllables=len(truth) - len(targets))
             for trigger, counted in zip(fired, inside, strict=True):

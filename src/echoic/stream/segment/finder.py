@@ -10,10 +10,15 @@ from echoic.compiled import Records, Samples, kernel
 from echoic.config.birdsong import BirdsongSettings
 from echoic.stream.segment.band import band_pass, filter_sample, listening_band
 from echoic.stream.segment.gate import CLOSED, GATE, GLIMPSED, NOTHING, OVERRAN, step_gate
-from echoic.stream.segment.noise_floor import NOISE_FLOOR, SILENCE_DB, follow_floor, restart_floor
+from echoic.stream.segment.noise_floor import (
+    NOISE_FLOOR,
+    SILENCE_DB,
+    SILENCE_POWER,
+    follow_floor,
+    restart_floor,
+)
 
 _FRAMES_PER_SMOOTHING = 4
-_SILENCE_POWER = 10 ** (SILENCE_DB / 10)
 _DENORMAL_GUARD = 1e-20  # Without it the filter decays into slow subnormal numbers in digital silence.
 
 # One record holds all the state, because each argument of a kernel adds to the cost of a call.
@@ -142,7 +147,7 @@ def _listen(state: Records, recent: Samples, samples: Samples, position: int) ->
 @kernel
 def _end_frame(listener: Any, frame: int) -> None:
     power = listener.energies.sum() / (_FRAMES_PER_SMOOTHING * listener.frame_length)
-    level_db = 10.0 * math.log10(power + _SILENCE_POWER)
+    level_db = 10.0 * math.log10(power + SILENCE_POWER)
     follow_floor(listener.floor, level_db)
     listener.outcome = step_gate(listener.gate, listener.floor, frame, level_db)
     if listener.outcome == OVERRAN:

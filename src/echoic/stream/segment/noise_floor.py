@@ -9,6 +9,7 @@ from echoic.compiled import kernel
 
 SILENCE_DB = -140.0
 """The level given to digital silence."""
+SILENCE_POWER = 10 ** (SILENCE_DB / 10)
 
 _MEMORY_S = 1.0
 _FIRST_DEVIATION_DB = 1.5

@@ -8,7 +8,7 @@ import numpy as np
 from echoic.compiled import Floats, Samples, kernel
 from echoic.config.birdsong import BirdsongSettings
 from echoic.stream.segment.band import Band, listening_band
-from echoic.stream.segment.noise_floor import SILENCE_DB
+from echoic.stream.segment.noise_floor import SILENCE_POWER
 from echoic.stream.segment.spectra import ShortTimeSpectra
 from echoic.stream.segment.syllable_pitch import PitchMeter
 
@@ -20,7 +20,6 @@ _ORDERS = [(in_time, order) for in_time, count in enumerate(_SHAPES) for order i
 _RANGE_DB = 30.0
 _SHAPE_SPREAD_DB = 0.85  # Of the broadest cosine. Finer ones vary less from one rendition to the next.
 _LOG_DURATION_SPREAD = 0.06
-_SILENCE_POWER = 10 ** (SILENCE_DB / 10)
 
 
 class Description(NamedTuple):
@@ -134,4 +133,4 @@ def _level_and_entropy(powers: Floats, first_bin: int, end_bin: int) -> tuple[fl
                     entropy += math.log(product)
                     product = 1.0
             entropy += math.log(product)
-    return 10.0 * math.log10(total / len(powers) + _SILENCE_POWER), entropy / (bins * len(powers))
+    return 10.0 * math.log10(total / len(powers) + SILENCE_POWER), entropy / (bins * len(powers))
