@@ -3,7 +3,6 @@
 It prints the figures and draws docs/paper.png. Run it as `python -m scripts.reproduce_paper`.
 """
 
-import csv
 import shutil
 import subprocess
 import tempfile
@@ -18,22 +17,17 @@ from scipy.optimize import minimize_scalar
 import echoic
 from echoic.config.presets import PAPER_MODELS
 from echoic.events import Surprise
-from echoic.offline.experiments.trials import Trials
 from echoic.offline.experiments.tuning import corpus_loss, cross_entropies, tune
 from scripts.benchmarks.common import median_seconds, show
-from tests.inputs import paper_trials
-from tests.shared_data import SHARED
+from support.inputs import paper_trials
+from support.paper_data import chord_settings, chords, rows
+from support.shared_data import SHARED
 
 BLUE, ORANGE, GREEN = "#0072b2", "#d55e00", "#009e73"
 R_CHORDS = """
 d <- read.csv("{file}"); m <- ppm::new_ppm_decay({size}, order_bound = 4, ltm_half_life = {half_life})
 cat(system.time(for (p in split(d, d$piece)) ppm::model_seq(m, p$symbol + 1L, time = p$time))[[1]])
 """
-
-
-def rows(name):
-    with (SHARED / "data" / name).open() as file:
-        return list(csv.DictReader(file))
 
 
 def switching_sequence(rng, length=500):
@@ -74,24 +68,6 @@ def experiment_1(axes):
     )
     axes.hist(decaying - plain, 30, color=BLUE)
     axes.set(title="1: changing statistics", xlabel="Accuracy gained by decay (points)", ylabel="Sequences")
-
-
-def chords(corpus):
-    table = rows(f"chords/{corpus}.csv")
-    return Trials.of(
-        {
-            ours: [float(row[theirs]) for row in table]
-            for ours, theirs in (("trial", "piece"), ("onset_s", "time"), ("label", "symbol"))
-        }
-    )
-
-
-def chord_settings(row, keys=("alphabet_size", "order_bound", "ltm_half_life", "ltm_asymptote")):
-    return echoic.load_settings(
-        "midi",
-        None,
-        {"ppm.ltm_half_life": 10, "ppm.max_contexts": 10**6} | {f"ppm.{key}": row[key] for key in keys},
-    )
 
 
 def experiment_2(axes):

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 import echoic
-from tests.inputs import write_audio
-from tests.rig import Bench, browser
-from tests.synthetic_song import sing
+from support.inputs import write_audio
+from support.rig import Bench, browser
+from support.synthetic_song import sing
 
 PICTURE = Path(__file__).parents[1] / "docs/page.png"
 

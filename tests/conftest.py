@@ -1,9 +1,9 @@
 import pytest
 
 import echoic
-from tests import rig
-from tests.inputs import write_audio
-from tests.synthetic_song import sing
+from support import rig
+from support.inputs import write_audio
+from support.synthetic_song import sing
 
 
 @pytest.fixture(autouse=True)

@@ -3,7 +3,7 @@ import re
 import pytest
 
 import echoic
-from scripts.write_references import DOCS, pages
+from support.references import DOCS, pages
 
 
 def test_generated_pages_are_current():

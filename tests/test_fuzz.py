@@ -10,7 +10,7 @@ from echoic.config.settings import InputSettings
 from echoic.offline.annotation_formats import FORMATS, write_annotation
 from echoic.stream.blocks import Row
 from echoic.stream.sources.files import open_file
-from tests.inputs import write_audio
+from support.inputs import write_audio
 
 SETTINGS = b'preset = "tones"\n[streams.a]\nppm.noise = 0.5\n[rules.r]\nafter = "ab"\nplay = {duration = 1}\n'
 TOKENS = [b"\0", b"\n", b",", b'"', b"\t", b"-", b"1e999", b"nan", b"[", b".", b"=", b"\xff", b"0"]

@@ -20,7 +20,7 @@ from echoic.stream.blocks import Origin, Row
 from echoic.stream.sources.annotations import read_annotation
 from echoic.stream.sources.midi_file import MidiFile
 from scripts.benchmarks.common import FINCHES, SONG, show
-from tests.shared_data import SHARED
+from support.shared_data import SHARED
 
 RUNS, BASELINE, HORIZON = 40, 5000, 6000
 NULL_STREAMS, NULL_LENGTH = 10, 50_000

@@ -15,9 +15,9 @@ import numpy as np
 import echoic
 from echoic.events import Trigger
 from scripts.benchmarks.common import FINCHES, PERIOD, SONG, score, show, song_at
-from tests.inputs import write_audio
-from tests.rig import JACK_ENVIRONMENT, Bench, exported, flags, isolated, of_type
-from tests.rig import echoic as run_command
+from support.inputs import write_audio
+from support.rig import JACK_ENVIRONMENT, Bench, exported, flags, isolated, of_type
+from support.rig import echoic as run_command
 
 CONFIDENCES = (0.5, 0.9, 0.98, 0.995, 0.999)
 RULES = {"gy6or6": ("de", "e"), "bl26lb16": ("ia", "b"), "bird0": ("de", "f")}
@@ -136,7 +136,7 @@ def main(scratch):
         through_jack(bench, model)
     show(
         "LSL over an hour at +100 ppm",
-        **json.loads(subprocess.check_output(isolated(sys.executable, "-m", "tests.live.lsl_hour", 3600))),
+        **json.loads(subprocess.check_output(isolated(sys.executable, "-m", "support.lsl_hour", 3600))),
     )
 
 

@@ -12,8 +12,8 @@ import numpy as np
 import soundfile
 from scipy.signal import resample_poly
 
-from tests.rig import ECHOIC, JACK_ENVIRONMENT
-from tests.shared_data import SHARED
+from support.rig import ECHOIC, JACK_ENVIRONMENT
+from support.shared_data import SHARED
 
 # No benchmark may touch the user's own state or sound server.
 _state = tempfile.TemporaryDirectory()

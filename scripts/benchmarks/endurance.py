@@ -15,9 +15,9 @@ from echoic.stream.blocks import Lost
 from echoic.stream.live.warm_up import warm_up
 from echoic.stream.state.event_log import DURABLE
 from scripts.benchmarks.common import SONG, show, song_at
-from tests.inputs import write_audio
-from tests.live.troubles import broker_troubles, health, jack_restart, killed_once, moment
-from tests.rig import Bench, exported, of_type
+from support.inputs import write_audio
+from support.rig import Bench, exported, of_type
+from support.troubles import broker_troubles, health, jack_restart, killed_once, moment
 
 SYLLABLES_A_DAY = 20_000
 

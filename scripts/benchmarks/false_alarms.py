@@ -19,7 +19,7 @@ import numpy as np
 
 from echoic.detectors.mann_whitney import MannWhitney
 from echoic.models.ppm_decay import PPMDecay
-from tests.shared_data import SHARED
+from support.shared_data import SHARED
 
 REFERENCE = SHARED / "reference"
 

@@ -16,10 +16,10 @@ import numpy as np
 
 import echoic
 from scripts.benchmarks.common import median_seconds, show
-from tests.inputs import melody_audio, tone_audio, transition, write_audio, write_midi, write_table
-from tests.live.troubles import PIPE
-from tests.rig import ANY_PORTS, ECHOIC, Bench
-from tests.synthetic_song import sing
+from support.inputs import melody_audio, tone_audio, transition, write_audio, write_midi, write_table
+from support.rig import ANY_PORTS, ECHOIC, Bench
+from support.synthetic_song import sing
+from support.troubles import PIPE
 
 USUAL_SECONDS = 300
 SIZES = {"second": 1, "usual": USUAL_SECONDS, "tenfold": 10 * USUAL_SECONDS}

@@ -17,7 +17,7 @@ import numpy as np
 
 from echoic.detectors.mann_whitney import MannWhitney
 from echoic.models.ppm_decay import PPMDecay
-from tests.models.ppm_decay_cases import PAPER_MODEL
+from support.ppm_decay_cases import PAPER_MODEL
 
 # The paper's 15-item model hears 50 ms tones.
 ALPHABET_SIZE = 20

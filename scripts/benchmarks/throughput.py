@@ -8,8 +8,8 @@ import soundfile
 
 import echoic
 from scripts.benchmarks.common import FINCHES, SONG, command, median_seconds, show, song_at
-from tests.inputs import tone_audio, transition
-from tests.shared_data import SHARED
+from support.inputs import tone_audio, transition
+from support.shared_data import SHARED
 
 ARCHIVE_COPIES = 24
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from echoic.stream.blocks import Origin, Row
 from scripts.benchmarks.common import show
-from tests.inputs import events_of, heard, paper_trials, tone_audio
-from tests.rig import of_type
+from support.inputs import events_of, heard, paper_trials, tone_audio
+from support.rig import of_type
 
 TRIALS = 100
 

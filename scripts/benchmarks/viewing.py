@@ -18,12 +18,12 @@ import echoic
 from echoic.events import to_json
 from echoic.stream.state.event_log import Entry, EventLog
 from scripts.benchmarks.common import PERIOD, SONG, command, median_seconds, show, song_at
-from tests.inputs import write_audio
-from tests.rig import Bench, exported, flags, of_type
+from support.inputs import write_audio
+from support.rig import Bench, exported, flags, of_type
 
 VIEWER = """
 import signal, sys
-from tests.rig import browser
+from support.rig import browser
 signal.signal(signal.SIGTERM, lambda *_: sys.exit())
 with browser() as chromium:
     tabs = [chromium.new_page() for _ in range(3)]
@@ -36,7 +36,7 @@ with browser() as chromium:
 
 POLLER = """
 import json, sys, time
-from tests.rig import page
+from support.rig import page
 print("open", flush=True)
 query, seq = "", 0
 while True:
@@ -50,7 +50,7 @@ while True:
         query = f"&run={news['status']['run']}&column={column}&seq={seq}"
 """
 VIEWERS = {"three tabs": VIEWER, "three tabs' requests": POLLER}
-SCRAPER = "import sys, time\nfrom tests.rig import page\nwhile True: page(sys.argv[1]); time.sleep(0.2)"
+SCRAPER = "import sys, time\nfrom support.rig import page\nwhile True: page(sys.argv[1]); time.sleep(0.2)"
 
 
 def to_a_subscriber(bench, model, seconds=40, viewer=None):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.inputs import labels, tone_audio, write_audio, write_table
-from tests.rig import ANY_PORTS, analysed, echoic, of_type
+from support.inputs import labels, tone_audio, write_audio, write_table
+from support.rig import ANY_PORTS, analysed, echoic, of_type
 
 
 def test_each_file_gets_fresh_models_unless_continuous(tmp_path):

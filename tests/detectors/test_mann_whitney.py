@@ -14,8 +14,8 @@ from echoic.detectors.mann_whitney import MannWhitney
 from echoic.detectors.mann_whitney import detector as detector_module
 from echoic.detectors.mann_whitney.thresholds import thresholds
 from echoic.errors import InputError, SettingsError
-from scripts import simulate_thresholds
-from tests.shared_data import SHARED, needs_shared
+from support import null_statistics
+from support.shared_data import SHARED, needs_shared
 
 
 def naive_statistic(values):
@@ -91,9 +91,9 @@ def test_matches_the_equations(seed, window):
 
 def test_the_simulation_computes_the_same_statistic():
     values = np.random.default_rng(0).random((70, 8), np.float32)
-    simulated = simulate_thresholds.statistics(values, 40) * simulate_thresholds.STEP
+    simulated = null_statistics.statistics(values, 40) * null_statistics.STEP
     expected = [naive_statistic(values[max(0, n - 40) : n, 3])[0] for n in range(4, 71)]
-    assert_allclose(simulated[3:, 3], expected, atol=1.01 * simulate_thresholds.STEP)
+    assert_allclose(simulated[3:, 3], expected, atol=1.01 * null_statistics.STEP)
 
 
 @pytest.mark.parametrize(("arl0", "startup", "window"), [(100, 20, None), (250, 70, None), (400, 20, 50)])

@@ -12,9 +12,9 @@ from echoic.detectors.regime.observations import Observation
 from echoic.offline.calibration.scenarios import CHANGES, Planter, draw
 from echoic.offline.experiments.stimuli import random_symbols, regular_symbols
 from echoic.stream.blocks import Origin, Row
-from tests.inputs import events_of, heard, write_table
-from tests.rig import echoic, of_type
-from tests.synthetic_song import sing
+from support.inputs import events_of, heard, write_table
+from support.rig import echoic, of_type
+from support.synthetic_song import sing
 
 
 def bouts(seed=0, count=60):

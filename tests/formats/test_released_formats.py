@@ -8,9 +8,9 @@ import pytest
 import echoic
 from echoic.stream.blocks import Midi
 from echoic.stream.state import checkpoint
-from tests.inputs import events_of, heard, labels
-from tests.rig import exported, of_type
-from tests.synthetic_song import sing
+from support.inputs import events_of, heard, labels
+from support.rig import exported, of_type
+from support.synthetic_song import sing
 
 
 @pytest.fixture

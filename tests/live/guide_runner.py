@@ -12,10 +12,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.inputs import write_audio, write_table
-from tests.live.lsl_hour import LSL_SETTINGS
-from tests.rig import JACK_ENVIRONMENT, Bench, page, wait_for
-from tests.synthetic_song import sing
+from support.inputs import write_audio, write_table
+from support.lsl_hour import LSL_SETTINGS
+from support.rig import JACK_ENVIRONMENT, Bench, page, wait_for
+from support.synthetic_song import sing
 
 MOTIFS = "abcabdabdabc" * 3
 LISTENED_SECONDS = 4

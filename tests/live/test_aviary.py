@@ -6,10 +6,10 @@ import numpy as np
 import psutil
 import soundfile
 
-from tests.inputs import write_audio, write_table
-from tests.live.troubles import PIPE, health, stop
-from tests.rig import ANY_PORTS, ECHOIC, echoic, free_port, page, program
-from tests.synthetic_song import sing
+from support.inputs import write_audio, write_table
+from support.rig import ANY_PORTS, ECHOIC, echoic, free_port, page, program
+from support.synthetic_song import sing
+from support.troubles import PIPE, health, stop
 
 
 def test_many_streams_run_under_a_shells_limit_on_open_files(tmp_path):

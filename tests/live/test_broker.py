@@ -3,9 +3,9 @@
 import subprocess
 
 from echoic.stream.state.event_log import DURABLE
-from tests.inputs import write_table
-from tests.live.troubles import broker_troubles
-from tests.rig import ANY_PORTS, echoic, flags, free_port, of_type, program
+from support.inputs import write_table
+from support.rig import ANY_PORTS, echoic, flags, free_port, of_type, program
+from support.troubles import broker_troubles
 
 
 def test_every_durable_event_outlasts_the_brokers_troubles(bench, tmp_path):

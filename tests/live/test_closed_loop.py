@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.inputs import labels, write_audio
-from tests.rig import ANY_PORTS, ECHOIC, echoic, exported, flags, isolated, of_type, wait_for
-from tests.synthetic_song import sing
+from support.inputs import labels, write_audio
+from support.rig import ANY_PORTS, ECHOIC, echoic, exported, flags, isolated, of_type, wait_for
+from support.synthetic_song import sing
 
 
 def settings_file(tmp_path, text):
@@ -139,7 +139,7 @@ def test_latency_is_measured_by_loopback(bench, tmp_path):
 
 
 def test_lsl_stamps_are_the_onsets_though_the_card_runs_fast(pytestconfig):
-    command = isolated(sys.executable, "-m", "tests.live.lsl_hour", 120)
+    command = isolated(sys.executable, "-m", "support.lsl_hour", 120)
     errors = json.loads(subprocess.check_output(command, cwd=pytestconfig.rootpath))
     assert errors["received"] == errors["played"] == errors["markers"]
     assert errors["worst_error_ms"] < 1

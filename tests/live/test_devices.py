@@ -11,9 +11,9 @@ import soundfile
 from scipy.signal import resample_poly
 
 from echoic.stream.sources.table import read_table
-from tests.inputs import labels, tone_audio, transition, write_audio, write_midi
-from tests.rig import answers, echoic, free_port, of_type, page, program, wait_for
-from tests.shared_data import SHARED, needs_shared
+from support.inputs import labels, tone_audio, transition, write_audio, write_midi
+from support.rig import answers, echoic, free_port, of_type, page, program, wait_for
+from support.shared_data import SHARED, needs_shared
 
 
 @pytest.fixture

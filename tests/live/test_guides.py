@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tests.rig import isolated
+from support.rig import isolated
 
 OUTCOMES = {
     "aviary": {"weekend.csv": ",surprise,", "weekend.html": "Sounds by hour"},

@@ -6,8 +6,8 @@ import sys
 import numpy as np
 import pytest
 
-from tests.live.troubles import PIPE, health, jack_restart, stop
-from tests.rig import exported, of_type, wait_for
+from support.rig import exported, of_type, wait_for
+from support.troubles import PIPE, health, jack_restart, stop
 
 
 def test_listening_resumes_after_jack_is_killed(bench, tmp_path):

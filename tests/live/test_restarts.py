@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.inputs import labels, transition, write_table
-from tests.live.troubles import PIPE, killed_once, moment
-from tests.rig import ANY_PORTS, ECHOIC, echoic, exported, flags, isolated, of_type, page
-from tests.synthetic_song import sing
+from support.inputs import labels, transition, write_table
+from support.rig import ANY_PORTS, ECHOIC, echoic, exported, flags, isolated, of_type, page
+from support.synthetic_song import sing
+from support.troubles import PIPE, killed_once, moment
 
 
 def test_a_restart_that_remembers_shows_the_earlier_changes(bench, tmp_path):

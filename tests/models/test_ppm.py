@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from echoic import PPM, EchoicError, PPMDecay
-from tests.shared_data import SHARED, needs_shared
+from support.shared_data import SHARED, needs_shared
 
 
 def naive(sequence, size, order_bound, escape, shortest_deterministic, exclusion, update_exclusion):

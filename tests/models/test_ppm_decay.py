@@ -13,9 +13,9 @@ from echoic.errors import InputError, SettingsError
 from echoic.models import noise, vector_math
 from echoic.models.ppm_decay import PPMDecay
 from echoic.models.ppm_decay import model as model_module
+from support.ppm_decay_cases import PAPER_MODEL, THREE_PHASES, random_parameters, random_stream
+from support.shared_data import SHARED, needs_shared
 from tests.models.naive_ppm_decay import DEFAULTS, NaivePPMDecay
-from tests.models.ppm_decay_cases import PAPER_MODEL, THREE_PHASES, random_parameters, random_stream
-from tests.shared_data import SHARED, needs_shared
 
 
 @needs_shared

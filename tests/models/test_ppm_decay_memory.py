@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from echoic.errors import InputError
 from echoic.models.ppm_decay import PPMDecay
+from support.ppm_decay_cases import PAPER_MODEL, THREE_PHASES, random_parameters, random_stream
 from tests.models.naive_ppm_decay import NaivePPMDecay
-from tests.models.ppm_decay_cases import PAPER_MODEL, THREE_PHASES, random_parameters, random_stream
 
 
 def updates(model, symbols, times):

@@ -10,8 +10,8 @@ import pytest
 
 from echoic.detectors.mann_whitney import MannWhitney, thresholds
 from echoic.models.ppm_decay import PPMDecay
+from support.shared_data import SHARED, needs_shared
 from tests.models.naive_ppm_decay import DEFAULTS
-from tests.shared_data import SHARED, needs_shared
 
 pytestmark = needs_shared
 

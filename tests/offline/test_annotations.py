@@ -12,10 +12,10 @@ from echoic.offline.scoring.context_test import context_tests
 from echoic.offline.scoring.measures import cohen_kappa, edit_distance, fleiss_kappa
 from echoic.stream.blocks import Row
 from echoic.stream.sources.annotations import read_annotation
-from tests.inputs import write_audio, write_table
-from tests.rig import echoic
-from tests.shared_data import SHARED, needs_shared
-from tests.synthetic_song import sing
+from support.inputs import write_audio, write_table
+from support.rig import echoic
+from support.shared_data import SHARED, needs_shared
+from support.synthetic_song import sing
 
 ROWS = [Row(0.25, 0.5, "a"), Row(0.75, 1.0, "b"), Row(1.125, 1.5, "a")]
 

@@ -8,11 +8,11 @@ import pytest
 import echoic
 from echoic.errors import InputError, SettingsError
 from echoic.events import Surprise
-from tests.inputs import heard, labels, write_audio, write_table
-from tests.rig import echoic as command
-from tests.rig import of_type
-from tests.shared_data import SHARED, needs_shared
-from tests.synthetic_song import sing
+from support.inputs import heard, labels, write_audio, write_table
+from support.rig import echoic as command
+from support.rig import of_type
+from support.shared_data import SHARED, needs_shared
+from support.synthetic_song import sing
 
 RATE = 32_000
 NAMES = {"a": "intro", "b": "=b", "c": "ç"}

@@ -4,9 +4,9 @@ import pytest
 
 from echoic.config.settings import InputSettings
 from echoic.offline.report.snippets import Span, read_snippets
-from tests import rig
-from tests.inputs import tone_audio, transition, write_audio, write_table
-from tests.synthetic_song import sing
+from support import rig
+from support.inputs import tone_audio, transition, write_audio, write_table
+from support.synthetic_song import sing
 
 
 def reported(tmp_path, *arguments):

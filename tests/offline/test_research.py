@@ -10,11 +10,11 @@ import echoic
 from echoic.offline.experiments import tuning
 from echoic.stream.blocks import Midi, Origin
 from echoic.stream.pipeline.predictor import combine
-from scripts import reproduce_paper as paper
-from tests.inputs import events_of, heard, labels, transition, write_midi
-from tests.rig import analysed, flags, of_type
-from tests.rig import echoic as command
-from tests.shared_data import SHARED, needs_shared
+from support import paper_data as paper
+from support.inputs import events_of, heard, labels, transition, write_midi
+from support.rig import analysed, flags, of_type
+from support.rig import echoic as command
+from support.shared_data import SHARED, needs_shared
 
 KEYS = Origin("keys", "midi")
 VIEWPOINTS = ["pitch", "pitch_class", "interval", "contour", "ioi_ratio", "chord"]

@@ -3,9 +3,9 @@ import json
 import pytest
 from distributed import LocalCluster
 
-from tests.inputs import write_audio
-from tests.rig import analysed, echoic, timeless
-from tests.synthetic_song import sing
+from support.inputs import write_audio
+from support.rig import analysed, echoic, timeless
+from support.synthetic_song import sing
 
 
 @pytest.fixture(scope="module")

@@ -4,8 +4,8 @@ from matplotlib.figure import Figure
 
 import echoic
 from echoic import plots
-from tests.inputs import tone_audio, transition, write_audio
-from tests.synthetic_song import sing
+from support.inputs import tone_audio, transition, write_audio
+from support.synthetic_song import sing
 
 
 def test_the_kernel_has_its_three_phases():

@@ -9,9 +9,9 @@ import echoic
 from echoic.config.presets import PAPER_MODELS
 from echoic.events import from_json, json_schema, to_json
 from echoic.stream.blocks import Lost, Origin, Row, Tick
-from tests.inputs import events_of, heard, labels, melody_audio, tone_audio, transition
-from tests.rig import of_type
-from tests.synthetic_song import sing
+from support.inputs import events_of, heard, labels, melody_audio, tone_audio, transition
+from support.rig import of_type
+from support.synthetic_song import sing
 
 RATE = 48000
 TABLE = Origin("table", "table")

@@ -11,10 +11,10 @@ from echoic.events import Surprise
 from echoic.models.early import decide
 from echoic.stream.actions.stimuli import render
 from echoic.stream.blocks import Origin, Row
-from tests.inputs import events_of, heard, labels, transition, write_audio, write_table
-from tests.rig import echoic as command
-from tests.rig import of_type
-from tests.synthetic_song import sing
+from support.inputs import events_of, heard, labels, transition, write_audio, write_table
+from support.rig import echoic as command
+from support.rig import of_type
+from support.synthetic_song import sing
 
 RATE, MOTIFS = 48000, "abcabdcbcabc"
 SONG = sing(MOTIFS, RATE, seed=50)

@@ -16,7 +16,7 @@ from echoic.stream.state import checkpoint
 from echoic.stream.state.clips import Clips
 from echoic.stream.state.event_log import Entry, EventLog, read_log
 from echoic.stream.state.folder import stream_folder
-from tests.synthetic_song import sing
+from support.synthetic_song import sing
 
 TABLE = Origin("table", "table")
 

@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 from echoic.config.load import load_settings
 from echoic.display.spectrogram import Spectrogram
 from echoic.stream.ring import SampleRing
-from tests import rig
-from tests.inputs import tone_audio, transition, write_audio, write_table
+from support import rig
+from support.inputs import tone_audio, transition, write_audio, write_table
 
 HOSTILE = "<script>window.hit=1<!--<b>"
 expect.set_options(timeout=60_000)

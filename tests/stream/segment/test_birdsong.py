@@ -11,7 +11,7 @@ from echoic.stream.segment.birdsong import BirdsongSegmenter
 from echoic.stream.segment.sounds import Sound, Start
 from echoic.stream.segment.spectra import ShortTimeSpectra
 from echoic.stream.segment.syllable import SyllableDescriber
-from tests.synthetic_song import sing, syllable
+from support.synthetic_song import sing, syllable
 
 RATE = 32_000
 DEFAULTS = BirdsongSettings()

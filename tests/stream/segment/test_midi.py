@@ -1,8 +1,8 @@
 import pytest
 
 from echoic.stream.blocks import Midi, Origin
-from tests.inputs import events_of, labels
-from tests.rig import of_type
+from support.inputs import events_of, labels
+from support.rig import of_type
 
 
 def on(time, key, channel=0):

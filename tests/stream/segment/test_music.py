@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from tests.inputs import heard, labels, melody_audio
-from tests.rig import of_type
+from support.inputs import heard, labels, melody_audio
+from support.rig import of_type
 
 SCALE = [60, 62, 64, 65, 67, 66, 72, 48, 43, 84]
 

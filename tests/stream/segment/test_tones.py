@@ -3,9 +3,9 @@ import pytest
 
 from echoic.offline.experiments.stimuli import render_tones
 from echoic.stream.segment.sinusoid import refine_frequency, samples_since_break
-from tests.inputs import heard, labels, paper_trials, tone_audio, transition
-from tests.rig import of_type
-from tests.shared_data import needs_shared
+from support.inputs import heard, labels, paper_trials, tone_audio, transition
+from support.rig import of_type
+from support.shared_data import needs_shared
 
 
 def assert_found(symbols, duration, rate, snr_db):

@@ -5,8 +5,8 @@ import pytest
 from echoic.config.settings import InputSettings
 from echoic.errors import InputError
 from echoic.stream.sources.files import open_file
-from tests.inputs import write_audio, write_midi
-from tests.shared_data import SHARED, needs_shared
+from support.inputs import write_audio, write_midi
+from support.shared_data import SHARED, needs_shared
 
 
 def blocks(path, **settings):

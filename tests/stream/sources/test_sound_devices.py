@@ -6,7 +6,7 @@ import pytest
 from echoic.errors import DeviceError
 from echoic.stream.sources.microphone import Lag
 from echoic.stream.sources.sound_devices import channels_to_open, find_device, portaudio, system_of
-from tests.rig import missing
+from support.rig import missing
 
 SYSTEMS = ("MME", "Windows DirectSound", "Windows WASAPI")
 CARDS = (("Microphone (Realtek)", 2, 0), ("IN 1-8 (UMC1820)", 8, 0), ("Speakers (Realtek)", 0, 2))

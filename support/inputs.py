@@ -10,7 +10,7 @@ import soundfile
 import echoic
 from echoic.config.segmenters import PAPER_FREQUENCIES
 from echoic.offline.experiments.stimuli import random_symbols, regular_symbols, render_tones
-from tests.shared_data import SHARED
+from support.shared_data import SHARED
 
 
 def transition(seed=0, random=100, regular=40):

@@ -7,8 +7,8 @@ import time
 from datetime import datetime
 
 from echoic.stream.state.event_log import DURABLE
-from tests.rig import exported, flags, free_port, of_type, page, wait_for
-from tests.synthetic_song import sing
+from support.rig import exported, flags, free_port, of_type, page, wait_for
+from support.synthetic_song import sing
 
 PIPE = ["--source", "-", "--preset", "birdsong", "--set", "input.rate=48000", "--set", "input.format=f32le"]
 

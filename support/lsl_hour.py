@@ -17,7 +17,7 @@ import numpy as np
 import echoic
 from echoic.stream.blocks import Origin
 from echoic.stream.sources.base import Source
-from tests.inputs import tone_audio
+from support.inputs import tone_audio
 
 RATE, BLOCK, FAST = 48000, 480, 1 + 100e-6
 LSL_SETTINGS = (

@@ -1,0 +1,1 @@
+"""What the tests and the scripts share. Neither imports the other."""
