@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import echoic
-from echoic.stream.blocks import Origin
+from echoic.blocks import Origin
 from echoic.stream.sources.base import Source
 from support.inputs import tone_audio
 

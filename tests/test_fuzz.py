@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import echoic
+from echoic.blocks import Row
 from echoic.config.settings import InputSettings
-from echoic.offline.annotation_formats import FORMATS, write_annotation
-from echoic.stream.blocks import Row
-from echoic.stream.sources.files import open_file
+from echoic.formats.annotations import FORMATS, write_annotation
+from echoic.formats.files import open_file
 from support.inputs import write_audio
 
 SETTINGS = b'preset = "tones"\n[streams.a]\nppm.noise = 0.5\n[rules.r]\nafter = "ab"\nplay = {duration = 1}\n'

@@ -11,14 +11,14 @@ import soundfile
 from scipy.signal import resample_poly
 
 import echoic
+from echoic.blocks import Origin, Row
 from echoic.detectors.regime.observations import Observation
 from echoic.events import Change, Surprise
+from echoic.formats.annotations import read_annotation
+from echoic.formats.midi import MidiFile
 from echoic.offline.calibration.calibrate import summarise_delays
 from echoic.offline.calibration.scenarios import CHANGES, Planter, draw
 from echoic.offline.experiments.stimuli import random_symbols, regular_symbols
-from echoic.stream.blocks import Origin, Row
-from echoic.stream.sources.annotations import read_annotation
-from echoic.stream.sources.midi_file import MidiFile
 from scripts.benchmarks.common import FINCHES, SONG, show
 from support.shared_data import SHARED
 

@@ -10,8 +10,8 @@ import numpy as np
 import psutil
 
 import echoic
+from echoic.blocks import Lost
 from echoic.events import Surprise
-from echoic.stream.blocks import Lost
 from echoic.stream.live.warm_up import warm_up
 from echoic.stream.state.event_log import DURABLE
 from scripts.benchmarks.common import SONG, show, song_at

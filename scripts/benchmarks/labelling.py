@@ -9,7 +9,7 @@ import numpy as np
 import soundfile
 from scipy.signal import butter, resample_poly, sosfilt
 
-from echoic.stream.sources.annotations import read_annotation
+from echoic.formats.annotations import read_annotation
 from scripts.benchmarks.common import FINCHES, SONG, command, score, show
 
 

@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from echoic.stream.blocks import Origin, Row
+from echoic.blocks import Origin, Row
 from scripts.benchmarks.common import show
 from support.inputs import events_of, heard, paper_trials, tone_audio
 from support.rig import of_type

@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from echoic.blocks import Origin as Origin
+    from echoic.blocks import Row as Row
     from echoic.config.load import load_settings as load_settings
     from echoic.config.load import load_streams as load_streams
     from echoic.detectors.mann_whitney import MannWhitney as MannWhitney
@@ -17,8 +19,6 @@ if TYPE_CHECKING:
     from echoic.offline.experiments.trials import model_trials as model_trials
     from echoic.offline.fit import fit as fit
     from echoic.offline.scoring.evaluate import evaluate as evaluate
-    from echoic.stream.blocks import Origin as Origin
-    from echoic.stream.blocks import Row as Row
     from echoic.stream.live.listener import Listener as Listener
     from echoic.stream.pipeline.core import Pipeline as Pipeline
     from echoic.stream.pipeline.fitted import FittedModel as FittedModel
@@ -34,7 +34,7 @@ _HOMES = {
     "Listener": "stream.live.listener",
     "MannWhitney": "detectors.mann_whitney",
     "OnlineHMM": "models.hmm.online",
-    "Origin": "stream.blocks",
+    "Origin": "blocks",
     "PPM": "models.ppm",
     "model_trials": "offline.experiments.trials",
     "PPMDecay": "models.ppm_decay",
@@ -42,7 +42,7 @@ _HOMES = {
     "analyse": "offline.analyse",
     "load_settings": "config.load",
     "load_streams": "config.load",
-    "Row": "stream.blocks",
+    "Row": "blocks",
 }
 __all__ = list(_HOMES)
 

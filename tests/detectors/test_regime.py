@@ -4,6 +4,7 @@ import math
 import numpy as np
 import pytest
 
+from echoic.blocks import Origin, Row
 from echoic.config.change import ChangeSettings
 from echoic.detectors.mann_whitney import MannWhitney
 from echoic.detectors.regime.detector import RegimeDetector
@@ -11,7 +12,6 @@ from echoic.detectors.regime.level import SHORTEST_BLOCK, evidence
 from echoic.detectors.regime.observations import Observation
 from echoic.offline.calibration.scenarios import CHANGES, Planter, draw
 from echoic.offline.experiments.stimuli import random_symbols, regular_symbols
-from echoic.stream.blocks import Origin, Row
 from support.inputs import events_of, heard, write_table
 from support.rig import echoic, of_type
 from support.synthetic_song import sing

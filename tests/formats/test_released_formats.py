@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import echoic
-from echoic.stream.blocks import Midi
+from echoic.blocks import Midi
 from echoic.stream.state import checkpoint
 from support.inputs import events_of, heard, labels
 from support.rig import exported, of_type

@@ -10,7 +10,7 @@ import pytest
 import soundfile
 from scipy.signal import resample_poly
 
-from echoic.stream.sources.table import read_table
+from echoic.formats.table import read_table
 from support.inputs import labels, tone_audio, transition, write_audio, write_midi
 from support.rig import answers, echoic, free_port, of_type, page, program, wait_for
 from support.shared_data import SHARED, needs_shared

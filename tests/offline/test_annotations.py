@@ -5,13 +5,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from echoic.blocks import Row
 from echoic.errors import InputError, OutputError
-from echoic.offline.annotation_files import annotation_of
-from echoic.offline.annotation_formats import FORMATS, write_annotation
+from echoic.formats.annotation_files import annotation_of
+from echoic.formats.annotations import FORMATS, read_annotation, write_annotation
 from echoic.offline.scoring.context_test import context_tests
 from echoic.offline.scoring.measures import cohen_kappa, edit_distance, fleiss_kappa
-from echoic.stream.blocks import Row
-from echoic.stream.sources.annotations import read_annotation
 from support.inputs import write_audio, write_table
 from support.rig import echoic
 from support.shared_data import SHARED, needs_shared

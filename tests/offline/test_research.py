@@ -7,8 +7,8 @@ import pytest
 import soundfile
 
 import echoic
+from echoic.blocks import Midi, Origin
 from echoic.offline.experiments import tuning
-from echoic.stream.blocks import Midi, Origin
 from echoic.stream.pipeline.predictor import combine
 from support import paper_data as paper
 from support.inputs import events_of, heard, labels, transition, write_midi

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import echoic
+from echoic.blocks import Lost, Origin, Row, Tick
 from echoic.config.presets import PAPER_MODELS
 from echoic.events import from_json, json_schema, to_json
-from echoic.stream.blocks import Lost, Origin, Row, Tick
 from support.inputs import events_of, heard, labels, melody_audio, tone_audio, transition
 from support.rig import of_type
 from support.synthetic_song import sing

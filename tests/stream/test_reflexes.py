@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 import echoic
+from echoic.blocks import Origin, Row
 from echoic.config.closed_loop import Stimulus
 from echoic.errors import SettingsError
 from echoic.events import Surprise
 from echoic.models.early import decide
 from echoic.stream.actions.stimuli import render
-from echoic.stream.blocks import Origin, Row
 from support.inputs import events_of, heard, labels, transition, write_audio, write_table
 from support.rig import echoic as command
 from support.rig import of_type

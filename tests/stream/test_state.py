@@ -6,11 +6,11 @@ import pytest
 import soundfile
 
 import echoic
+from echoic.blocks import Origin, Row
 from echoic.config.outputs import ClipSettings
 from echoic.errors import EchoicError
 from echoic.events import Change
 from echoic.stream import clock as clock_module
-from echoic.stream.blocks import Origin, Row
 from echoic.stream.clock import StreamClock
 from echoic.stream.state import checkpoint
 from echoic.stream.state.clips import Clips

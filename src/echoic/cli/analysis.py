@@ -10,7 +10,8 @@ from echoic.cli.progress import SkippedFiles, progress_bar
 from echoic.config.settings import Settings
 from echoic.errors import EchoicError
 from echoic.events import Event, to_json_lines
-from echoic.offline.analyse import analyse_in_batches, recordings
+from echoic.formats.files import recordings
+from echoic.offline.analyse import analyse_in_batches
 from echoic.offline.scoring.rehearsal import Rehearsal
 from echoic.offline.spread import analyse_spread, workers
 from echoic.stream.pipeline.fitted import load_model

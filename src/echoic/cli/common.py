@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from echoic.cells import write_table
 from echoic.errors import OutputError
+from echoic.formats.cells import write_table
 
 if TYPE_CHECKING:
     from echoic.config.settings import Settings

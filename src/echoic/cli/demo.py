@@ -13,8 +13,8 @@ from echoic.cli.running import announce_and_run, watched
 from echoic.config.segmenters import PAPER_FREQUENCIES
 from echoic.config.settings import Settings
 from echoic.events import Bout, Change, Surprise, from_json
+from echoic.formats.audio import AudioArray
 from echoic.offline.experiments.stimuli import render_tones, trial_symbols
-from echoic.stream.sources.audio_file import AudioArray
 from echoic.stream.sources.replay import Replay
 
 RATE, TONE_SECONDS = 48_000, 0.05

@@ -10,10 +10,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from echoic.archive import read_archive, write_archive
 from echoic.checks import SavedArrays, check_integer
 from echoic.compiled import Floats, Integers
 from echoic.errors import InputError, SettingsError
+from echoic.formats.archive import read_archive, write_archive
 
 MAX_ALPHABET_SIZE = 1_000_000
 FORMAT = 1

@@ -5,15 +5,14 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from echoic.blocks import Origin
 from echoic.config.settings import Settings
-from echoic.errors import EchoicError, InputError
+from echoic.errors import EchoicError
 from echoic.events import Event
-from echoic.stream.blocks import Origin
+from echoic.formats.files import Paths, open_file, recordings
 from echoic.stream.pipeline.core import Pipeline
 from echoic.stream.pipeline.fitted import load_model
-from echoic.stream.sources.files import RECORDING_SUFFIXES, open_file
 
-Paths = str | Path | Iterable[str | Path]
 OnError = Callable[[EchoicError], None]
 
 
@@ -21,32 +20,6 @@ def pass_on(error: EchoicError, on_error: OnError | None) -> None:
     if on_error is None:
         raise error
     on_error(error)
-
-
-def recordings(paths: Paths) -> list[Path]:
-    """Files as given, and each folder's recordings in name order, subfolders included.
-
-    Tables in a folder count only if it has no recordings, as beside those they are annotations.
-    """
-    found = []
-    for path in map(Path, [paths] if isinstance(paths, str | Path) else paths):
-        if not path.is_dir():
-            found.append(path)
-            continue
-        implied = {_recording_of(file) for file in path.rglob("*") if not file.name.startswith(".")}
-        inside = sorted(file for file in implied if file.suffix.lower() in RECORDING_SUFFIXES)
-        inside = inside or sorted(file for file in implied if file.suffix.lower() in (".csv", ".tsv"))
-        if not inside:
-            raise InputError(f"{path} holds no audio, MIDI files or tables")
-        found += inside
-    return found
-
-
-def _recording_of(file: Path) -> Path:
-    """EvTAF's `.rec` stands for its recording, so that a missing one is noticed."""
-    if file.suffix == ".rec" and not file.with_suffix(".wav").exists():
-        return file.with_suffix(".cbin")
-    return file
 
 
 def analyse(

@@ -13,11 +13,11 @@ from pathlib import Path
 
 import msgspec
 
+from echoic.blocks import Origin
 from echoic.config.settings import Settings
 from echoic.errors import EchoicError, missing_extra
 from echoic.events import AnyEvent, Event, to_json_lines
 from echoic.offline.analyse import Analyser, Batch, OnError, pass_on
-from echoic.stream.blocks import Origin
 
 FILES_AHEAD = 4
 """For each worker. Results wait for their turn in memory."""

@@ -1,6 +1,6 @@
 import pytest
 
-from echoic.stream.blocks import Midi, Origin
+from echoic.blocks import Midi, Origin
 from support.inputs import events_of, labels
 from support.rig import of_type
 

@@ -4,7 +4,7 @@ import pytest
 
 from echoic.config.settings import InputSettings
 from echoic.errors import InputError
-from echoic.stream.sources.files import open_file
+from echoic.formats.files import open_file
 from support.inputs import write_audio, write_midi
 from support.shared_data import SHARED, needs_shared
 

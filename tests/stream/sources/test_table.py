@@ -1,8 +1,8 @@
 import pytest
 
+from echoic.blocks import Row
 from echoic.errors import InputError
-from echoic.stream.blocks import Row
-from echoic.stream.sources.table import read_table
+from echoic.formats.table import read_table
 
 
 def read(tmp_path, text, encoding="utf-8"):

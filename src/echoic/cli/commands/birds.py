@@ -170,7 +170,7 @@ def compare(
 
 def _check_destination(path: Path) -> None:
     """Before the work, and so that a slip of the hand cannot replace a recording."""
-    from echoic.archive import read_archive
+    from echoic.formats.archive import read_archive
 
     check_folder_of(path)
     try:

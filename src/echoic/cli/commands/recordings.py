@@ -64,8 +64,9 @@ def annotate(
     settings = settings_from(preset, config, assignments, {"model": model}, usual="birdsong")
     from echoic.cli.progress import SkippedFiles, tracked
     from echoic.errors import EchoicError
-    from echoic.offline.analyse import events_by_file, recordings
-    from echoic.offline.annotation_formats import rows_of, write_annotation
+    from echoic.formats.annotations import rows_of, write_annotation
+    from echoic.formats.files import recordings
+    from echoic.offline.analyse import events_by_file
 
     with SkippedFiles() as skipped:
         files = tracked(recordings(paths), "Labelling")
@@ -125,17 +126,17 @@ def export(
 ) -> None:
     """Write logged events and decisions as CSV, JSON Lines, BIDS events or annotations."""
     settings = settings_from(None, config, assignments, {"stream": stream, "state": state}, usual="birdsong")
-    from echoic.offline import export as formats
+    from echoic.formats import event_lines, event_tables
     from echoic.offline.logs import logged_events
 
     chosen = (event for event in logged_events(events, settings, since, until) if event.run.startswith(run))
     records = chain(list(islice(chosen, 1)), chosen)  # A wrong name must fail before --out is made.
     if kind in ("csv", "jsonl"):
         with out.open("x", encoding="utf-8", newline="") if out else nullcontext(sys.stdout) as file:
-            (formats.write_csv if kind == "csv" else formats.write_json_lines)(records, file)
+            (event_tables.write_csv if kind == "csv" else event_lines.write_json_lines)(records, file)
     elif out is None:
         raise SettingsError(f"--format {kind} needs --out")
     elif kind == "bids":
-        formats.write_bids(records, out, zero)
+        event_tables.write_bids(records, out, zero)
     else:
-        print(*formats.write_annotations(records, "csv" if kind == "table" else kind, out), sep="\n")
+        print(*event_tables.write_annotations(records, "csv" if kind == "table" else kind, out), sep="\n")

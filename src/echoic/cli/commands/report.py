@@ -47,7 +47,7 @@ def report(
         preset, config, assignments, options, usual="birdsong" if is_log or model else None
     )
     from echoic.cli.progress import SkippedFiles, tracked
-    from echoic.offline.analyse import recordings
+    from echoic.formats.files import recordings
     from echoic.offline.logs import logged_events
     from echoic.offline.report.sources import of_log, of_recordings
 

@@ -16,7 +16,8 @@ from echoic.detectors.regime.detector import RegimeDetector
 from echoic.detectors.regime.observations import Observation, observation_of
 from echoic.errors import InputError, SettingsError
 from echoic.events import Bout, Surprise
-from echoic.offline.analyse import OnError, Paths, analyse
+from echoic.formats.files import Paths
+from echoic.offline.analyse import OnError, analyse
 from echoic.offline.calibration.scenarios import CHANGES, Planter, Take, draw
 
 FEWEST_BOUTS, MOST_SOUNDS = 10, 200_000

@@ -4,15 +4,14 @@ import csv
 from collections.abc import Sequence
 from pathlib import Path
 
-import mido
 import numpy as np
 import soundfile
 
 from echoic.compiled import Integers
 from echoic.errors import OutputError, SettingsError
+from echoic.formats.midi import MIDI_SUFFIXES, write_midi
 from echoic.offline.experiments.stimuli import render_tones
 from echoic.stream.segment.pitch import hertz, semitones
-from echoic.stream.sources.midi_file import MIDI_SUFFIXES
 
 MOST_HOURS = 6
 
@@ -50,7 +49,7 @@ def write_trials(
                 times = (f"{start + step * duration:.6f}" for step in (place, place + 1))
                 writer.writerow((trial, *times, label, f"{pitch:.3f}", 1 + (place >= second)))
     if is_midi:
-        _write_midi(
+        write_midi(
             path, [[notes[symbol] for symbol in symbols] for symbols, _ in trials], starts.tolist(), duration
         )
         return table
@@ -59,18 +58,3 @@ def write_trials(
             tones = render_tones(np.take(frequencies, symbols), duration, rate)
             sound.write(np.pad(tones, (0, round(length * rate) - len(tones))))
     return table
-
-
-def _write_midi(
-    path: Path, trials: Sequence[Sequence[int]], starts: Sequence[float], duration: float
-) -> None:
-    track, now = mido.MidiTrack(), 0
-    for start, notes in zip(starts, trials, strict=True):
-        for place, note in enumerate(notes):
-            on, off = (round((start + step * duration) * 10_000) for step in (place, place + 1))
-            track += (
-                mido.Message("note_on", note=note, velocity=80, time=on - now),
-                mido.Message("note_off", note=note, time=off - on),
-            )
-            now = off
-    mido.MidiFile(ticks_per_beat=5000, tracks=[track]).save(path)

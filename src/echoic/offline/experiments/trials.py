@@ -13,9 +13,9 @@ from echoic.config.settings import Settings
 from echoic.detectors.mann_whitney import MannWhitney
 from echoic.errors import InputError
 from echoic.events import NOISE
+from echoic.formats.table import read_trial_rows
 from echoic.models.results import Prediction
 from echoic.stream.pipeline.predictor import make_model
-from echoic.stream.sources.table import read_trial_rows
 
 
 class Trials(NamedTuple):

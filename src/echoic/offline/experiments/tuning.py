@@ -15,9 +15,9 @@ from scipy.stats import qmc
 from echoic.compiled import Floats
 from echoic.config.settings import Settings
 from echoic.errors import InputError, SettingsError
+from echoic.formats.table import read_columns
 from echoic.offline.experiments.trials import Table, Trials, run_trials
 from echoic.stream.pipeline.predictor import make_model
-from echoic.stream.sources.table import read_columns
 
 RANGES = {
     "ltm_half_life": (1e-2, 1e7),

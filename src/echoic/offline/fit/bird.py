@@ -13,9 +13,11 @@ from threadpoolctl import threadpool_limits
 from echoic.config.settings import Settings
 from echoic.errors import InputError, SettingsError
 from echoic.events import NOISE
+from echoic.formats.annotations import ANNOTATION_SUFFIXES
+from echoic.formats.files import Paths, recordings
 from echoic.models.hmm.online import OnlineHMM
 from echoic.models.hmm.snapshot import Snapshot, snapshot_of_examples
-from echoic.offline.analyse import OnError, Paths, recordings
+from echoic.offline.analyse import OnError
 from echoic.offline.fit.corpus import UNLABELLED, Corpus
 from echoic.offline.fit.early import fit_early
 from echoic.offline.fit.files import TrainingFiles
@@ -24,7 +26,6 @@ from echoic.offline.fit.segmentation import learn_segmentation
 from echoic.offline.fit.states import States, find_states, within_covariance
 from echoic.stream.pipeline.fitted import CorpusModel, FittedModel, Repertoire
 from echoic.stream.segment.band import listening_band
-from echoic.stream.sources.annotations import ANNOTATION_SUFFIXES
 
 CONFIDENT = 0.99
 

@@ -8,8 +8,9 @@ import numpy as np
 from echoic.config.settings import Settings
 from echoic.errors import InputError
 from echoic.events import NOISE
+from echoic.formats.files import Paths, recordings
 from echoic.models.hmm.variational import compare_hmms
-from echoic.offline.analyse import OnError, Paths, recordings
+from echoic.offline.analyse import OnError
 from echoic.offline.fit.corpus import UNLABELLED, Corpus
 from echoic.offline.fit.files import TrainingFiles
 from echoic.offline.scoring.measures import cohen_kappa, matching_names

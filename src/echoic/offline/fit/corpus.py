@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from echoic.blocks import Row
 from echoic.compiled import Floats, Integers
 from echoic.config.settings import Settings
 from echoic.errors import InputError
 from echoic.events import NOISE
+from echoic.formats.files import open_file
+from echoic.formats.reader import Reader
 from echoic.offline.scoring.measures import in_bouts, pair_up
-from echoic.stream.blocks import Row
 from echoic.stream.pipeline.fronts import AudioFront
 from echoic.stream.segment.birdsong import BirdsongSegmenter
 from echoic.stream.segment.onset_frames import FRAME_VALUES, FRAMES
 from echoic.stream.segment.sounds import Glimpse, Sound, Start
-from echoic.stream.sources.base import Source
-from echoic.stream.sources.files import open_file
 
 UNLABELLED = ""
 THOROUGH = 0.8
@@ -69,7 +69,7 @@ class Corpus(NamedTuple):
         return np.split(self.vectors if vectors is None else vectors, self.ends[:-1])
 
 
-def open_audio(path: Path, settings: Settings) -> Source:
+def open_audio(path: Path, settings: Settings) -> Reader:
     source = open_file(path, settings.input)
     if source.origin.kind != "audio":
         raise InputError(f"{path} is not a recording, and learning a bird needs its sound")
@@ -99,7 +99,7 @@ def read_recording(
     return Recording(sounds, _labels(sounds, annotation or []), beginnings, front.now, rate)
 
 
-def _reports(front: AudioFront, source: Source) -> Iterator[object]:
+def _reports(front: AudioFront, source: Reader) -> Iterator[object]:
     for block in source.blocks():
         yield from front.push(block)  # type: ignore[arg-type]
     yield from front.interrupt(0.0)

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
+from echoic.blocks import Row
 from echoic.compiled import Samples
 from echoic.config.settings import Settings
 from echoic.errors import EchoicError
+from echoic.formats.annotation_files import annotation_of
 from echoic.offline.analyse import OnError, pass_on
-from echoic.offline.annotation_files import annotation_of
 from echoic.offline.fit.corpus import Recording, open_audio, read_recording
 from echoic.offline.fit.segmentation import Excerpt
-from echoic.stream.blocks import Row
 
 MOST_SOUNDS = 30_000
 """More add nothing to a model. Recordings are taken from all over the set until there are this many."""

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from echoic.blocks import Row
 from echoic.compiled import Floats, Samples
 from echoic.config.birdsong import BirdsongSettings
 from echoic.events import NOISE
 from echoic.offline.fit.corpus import THOROUGH
 from echoic.offline.scoring.measures import in_bouts, onsets_of, pair_up
-from echoic.stream.blocks import Row
 from echoic.stream.segment.birdsong import is_syllable
 from echoic.stream.segment.finder import SoundFinder
 

@@ -11,7 +11,7 @@ import numpy as np
 from echoic.compiled import Samples
 from echoic.config.settings import InputSettings
 from echoic.errors import InputError
-from echoic.stream.sources.files import open_file
+from echoic.formats.files import open_file
 
 
 class Span(NamedTuple):

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from echoic.config.settings import Settings
 from echoic.errors import InputError
-from echoic.offline.analyse import OnError, Paths, analyse_in_batches, recordings
-from echoic.offline.logs import Logged
+from echoic.formats.event_lines import Logged
+from echoic.formats.files import Paths, recordings
+from echoic.offline.analyse import OnError, analyse_in_batches
 from echoic.offline.report.document import heading, paragraph, report, table
 from echoic.offline.report.summary import Summary
 from echoic.stream.pipeline.fitted import FittedModel, load_model

@@ -9,8 +9,9 @@ from scipy.special import chdtrc
 from echoic.config.settings import Settings
 from echoic.errors import InputError
 from echoic.events import NOISE, Bout, Surprise
-from echoic.offline.analyse import OnError, Paths, analyse, recordings
-from echoic.offline.annotation_files import annotation_path
+from echoic.formats.annotation_files import annotation_path
+from echoic.formats.files import Paths, recordings
+from echoic.offline.analyse import OnError, analyse
 
 
 class ContextTest(NamedTuple):

@@ -4,11 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from echoic.blocks import Row
 from echoic.config.settings import Settings
 from echoic.errors import EchoicError, InputError
 from echoic.events import NOISE, Event, Surprise
-from echoic.offline.analyse import OnError, Paths, events_by_file, pass_on, recordings
-from echoic.offline.annotation_files import annotation_of
+from echoic.formats.annotation_files import annotation_of
+from echoic.formats.files import Paths, recordings
+from echoic.offline.analyse import OnError, events_by_file, pass_on
 from echoic.offline.scoring.measures import (
     cohen_kappa,
     edit_distance,
@@ -17,7 +19,6 @@ from echoic.offline.scoring.measures import (
     onsets_of,
     pair_up,
 )
-from echoic.stream.blocks import Row
 
 
 def annotated_runs(

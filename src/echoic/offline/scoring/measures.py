@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from echoic.blocks import Row
 from echoic.compiled import Floats
 from echoic.events import NOISE, Surprise, Trigger
-from echoic.stream.blocks import Row
 
 TOLERANCE = 0.010
 ANNOTATED_BOUT_GAP, BOUT_MARGIN = 0.5, 0.05

@@ -7,7 +7,7 @@ from typing import Any
 
 from echoic.errors import InputError
 from echoic.events import NOISE
-from echoic.offline.annotation_files import annotations_in
+from echoic.formats.annotation_files import annotations_in
 from echoic.offline.scoring.measures import cohen_kappa, fleiss_kappa, onsets_of, pair_up
 
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from echoic.blocks import Row
 from echoic.config.settings import Settings
 from echoic.detectors.triggers import RuleState
 from echoic.events import NOISE, Event, Trigger
-from echoic.offline.annotation_files import annotation_of
+from echoic.formats.annotation_files import annotation_of
 from echoic.offline.scoring.measures import in_bouts, onsets_of
-from echoic.stream.blocks import Row
 
 REACH = 0.03
 """A trigger belongs to the annotated syllable whose onset is nearest to its sound's, within this."""

@@ -6,7 +6,7 @@ from echoic.compiled import Floats, Samples
 from echoic.config.closed_loop import Stimulus
 from echoic.config.settings import InputSettings
 from echoic.errors import InputError, SettingsError
-from echoic.stream.sources.files import open_file
+from echoic.formats.files import open_file
 
 LONGEST_FILE = 60.0
 

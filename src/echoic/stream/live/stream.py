@@ -14,18 +14,19 @@ from typing import Any
 
 import numpy as np
 
+from echoic.blocks import Block, Lost
 from echoic.config.settings import Settings
 from echoic.errors import EchoicError, InputError, OutputError
 from echoic.events import Decision, Event, Surprise, Trigger
+from echoic.formats.reader import one_channel
 from echoic.stream.actions.actor import Actor
-from echoic.stream.blocks import Block, Lost
 from echoic.stream.live.health import InputMeter
 from echoic.stream.live.metrics import Metrics
 from echoic.stream.live.outlets import Outlets
 from echoic.stream.live.recent import MOST_CHANGES, Recent
 from echoic.stream.live.warm_up import warm_up
 from echoic.stream.pipeline.core import Pipeline
-from echoic.stream.sources.base import Source, one_channel
+from echoic.stream.sources.base import Source
 from echoic.stream.sources.microphone import Microphone
 from echoic.stream.sources.replay import Replay
 from echoic.stream.state.checkpoint import Checkpoints

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from echoic.blocks import Block, Lost, Midi, Origin, Row
 from echoic.config.settings import Settings
 from echoic.detectors.mann_whitney import MannWhitney
-from echoic.stream.blocks import Block, Lost, Midi, Origin, Row
 from echoic.stream.pipeline.core import Pipeline
 from echoic.stream.segment.midi import NOTE_ON
 

@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 
 from msgspec import UNSET
 
+from echoic.blocks import Block, Lost, Origin
 from echoic.config.settings import Settings
 from echoic.detectors.regime.detector import RegimeDetector
 from echoic.detectors.regime.observations import RegimeChange, observation_of
 from echoic.errors import SettingsError
 from echoic.events import NOISE, Bout, BoutCause, Change, Event, Gap, Onset, Surprise
-from echoic.stream.blocks import Block, Lost, Origin
 from echoic.stream.clock import StreamClock
 from echoic.stream.pipeline.bouts import Bouts
 from echoic.stream.pipeline.expectation import Expectation

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import ValidationError
 
-from echoic.archive import Groups, read_archive, write_archive
 from echoic.checks import SavedArrays
 from echoic.compiled import Floats, Integers
 from echoic.config.birdsong import BirdsongSettings
 from echoic.config.settings import LONGEST_LABEL, Settings
 from echoic.errors import InputError, SettingsError
 from echoic.events import NOISE
+from echoic.formats.archive import Groups, read_archive, write_archive
 from echoic.models.early import Discriminant, Timing
 from echoic.models.hmm.snapshot import Snapshot
 from echoic.stream.segment.onset_frames import FRAME_VALUES, FRAMES

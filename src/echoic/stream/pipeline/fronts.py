@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from echoic.blocks import Lost, Midi, Origin, Row, Tick
 from echoic.compiled import Floats, Samples
 from echoic.config.settings import Settings
 from echoic.errors import InputError, SettingsError
 from echoic.events import GapCause
-from echoic.stream.blocks import Lost, Midi, Origin, Row, Tick
 from echoic.stream.segment.birdsong import BirdsongSegmenter
 from echoic.stream.segment.midi import MidiSegmenter
 from echoic.stream.segment.music import MusicSegmenter

@@ -4,8 +4,8 @@ from collections import Counter
 
 import numpy as np
 
+from echoic.blocks import Midi
 from echoic.config.segmenters import MidiSettings
-from echoic.stream.blocks import Midi
 from echoic.stream.segment.pitch import chord_label, hertz
 from echoic.stream.segment.sounds import Report, Sound, Start, Stop
 

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from echoic.config.settings import Settings
 from echoic.errors import SettingsError
-from echoic.stream.sources.base import Source, check_channel
-from echoic.stream.sources.files import open_file
+from echoic.formats.files import open_file
+from echoic.formats.reader import check_channel
+from echoic.stream.sources.base import Source
 from echoic.stream.sources.microphone import Microphone
 from echoic.stream.sources.midi_port import MidiPort
 from echoic.stream.sources.pushed import PushedSymbols

@@ -13,9 +13,9 @@ from typing import IO, Any
 
 import numpy as np
 
+from echoic.blocks import Block, Lost, Origin
 from echoic.compiled import Samples
 from echoic.errors import DeviceError
-from echoic.stream.blocks import Block, Lost, Origin
 from echoic.stream.sources import capture_process
 from echoic.stream.sources.base import RETRY_SECONDS, Source
 from echoic.stream.sources.capture_process import (

@@ -9,8 +9,8 @@ from typing import Any
 
 import mido
 
+from echoic.blocks import Block, Midi, Origin
 from echoic.errors import DeviceError, missing_extra
-from echoic.stream.blocks import Block, Midi, Origin
 from echoic.stream.sources.pushed import Pushed
 
 VIRTUAL = "virtual"

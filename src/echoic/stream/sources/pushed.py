@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Any
 
-from echoic.stream.blocks import TICK, Block, Lost, Origin, Row, Tick
+from echoic.blocks import TICK, Block, Lost, Origin, Row, Tick
 from echoic.stream.sources.base import Source
 
 BACKLOG = 10_000

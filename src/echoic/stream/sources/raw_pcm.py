@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from echoic.blocks import Block, Lost, Origin
 from echoic.config.settings import InputSettings
 from echoic.errors import DeviceError, InputError, SettingsError
-from echoic.stream.blocks import Block, Lost, Origin
 from echoic.stream.sources.base import RETRY_SECONDS, Source
 
 FORMATS = {"s16le": ("<i2", 2**15), "s32le": ("<i4", 2**31), "f32le": ("<f4", 1)}

@@ -3,14 +3,15 @@
 import time
 from collections.abc import Iterator
 
-from echoic.stream.blocks import TICK, Block, Midi, Row, Tick
+from echoic.blocks import TICK, Block, Midi, Row, Tick
+from echoic.formats.reader import Reader
 from echoic.stream.sources.base import Source
 
 BLOCK_SECONDS = 0.005
 
 
 class Replay(Source):
-    def __init__(self, recording: Source) -> None:
+    def __init__(self, recording: Reader) -> None:
         super().__init__(recording.origin)
         self._recording = recording
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from echoic.archive import Groups, read_archive, write_archive
 from echoic.checks import SavedArrays
 from echoic.detectors.regime.observations import Observation
 from echoic.errors import EchoicError, OutputError
+from echoic.formats.archive import Groups, read_archive, write_archive
 from echoic.stream.pipeline.core import Pipeline
 from echoic.stream.pipeline.fitted import FEATURE_SETTINGS
 from echoic.stream.state.folder import set_aside

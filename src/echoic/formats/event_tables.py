@@ -1,4 +1,4 @@
-"""Turns logged events into tables for other programs."""
+"""Logged events as tables for other programs: CSV, BIDS and annotations."""
 
 import csv
 import json
@@ -9,12 +9,12 @@ from typing import Any, TextIO
 
 import msgspec
 
-from echoic.cells import as_cell, write_table
+from echoic.blocks import Row
 from echoic.errors import InputError, OutputError
-from echoic.events import NOISE, Surprise, to_json
-from echoic.offline.annotation_formats import write_annotation
-from echoic.offline.logs import Logged
-from echoic.stream.blocks import Row
+from echoic.events import NOISE, Surprise
+from echoic.formats.annotations import write_annotation
+from echoic.formats.cells import as_cell, write_table
+from echoic.formats.event_lines import Logged
 
 COLUMNS = (
     *("stream", "source", "run", "seq", "type", "utc", "decided"),
@@ -42,10 +42,6 @@ def _flat(event: Logged) -> dict[str, Any]:
     for part in ("features", "ppm", "hmm"):
         record.update(record.get(part) or ())
     return record
-
-
-def write_json_lines(events: Iterable[Logged], file: TextIO) -> None:
-    file.writelines(to_json(event).decode() + "\n" for event in events)
 
 
 def write_csv(events: Iterable[Logged], file: TextIO) -> None:

@@ -3,10 +3,10 @@
 from functools import lru_cache
 from pathlib import Path
 
+from echoic.blocks import Row
 from echoic.errors import InputError
-from echoic.stream.blocks import Row
-from echoic.stream.sources.annotations import read_annotation
-from echoic.stream.sources.files import RECORDING_SUFFIXES
+from echoic.formats.annotations import read_annotation
+from echoic.formats.files import RECORDING_SUFFIXES
 
 ENDINGS = (".csv", ".tsv", ".not.mat", ".textgrid", ".table.1.selections.txt", ".selections.txt", ".txt")
 """An annotation is named as its recording, with or without the suffix, plus one of these. The first wins."""

@@ -6,18 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
+from echoic.blocks import Origin
 from echoic.compiled import Samples
 from echoic.config.settings import MOST_CHANNELS
 from echoic.errors import InputError
-from echoic.stream.blocks import Origin
-from echoic.stream.sources.audio_file import BLOCK_FRAMES
-from echoic.stream.sources.base import Source, check_channel, one_channel
+from echoic.formats.audio import BLOCK_FRAMES
+from echoic.formats.reader import Reader, check_channel, one_channel
 
 EVTAF_SUFFIX = ".cbin"
 LONGEST_HEADER = 100_000
 
 
-class EvtafFile(Source):
+class EvtafFile(Reader):
     """The microphone is the first channel; the others carry triggers, so they are never mixed in."""
 
     def __init__(self, path: Path, channel: int | None = None) -> None:

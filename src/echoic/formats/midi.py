@@ -4,13 +4,13 @@ mido refuses unknown chunks and running status across system messages, and misre
 """
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from echoic.blocks import Midi, Origin
 from echoic.errors import InputError
-from echoic.stream.blocks import Midi, Origin
-from echoic.stream.sources.base import Source
+from echoic.formats.reader import Reader
 
 MIDI_SUFFIXES = frozenset({".mid", ".midi", ".kar", ".smf"})
 LARGEST_FILE = 50_000_000
@@ -27,7 +27,7 @@ class _Timed(NamedTuple):
     value: int
 
 
-class MidiFile(Source):
+class MidiFile(Reader):
     def __init__(self, path: Path) -> None:
         super().__init__(Origin(str(path), "midi"))
         if path.stat().st_size > LARGEST_FILE:
@@ -104,3 +104,19 @@ def _variable_length(data: bytes, position: int) -> tuple[int, int]:
         if data[end] < 0x80:
             return value, end + 1
     raise ValueError("a number longer than four bytes")
+
+
+def write_midi(path: Path, trials: Sequence[Sequence[int]], starts: Sequence[float], duration: float) -> None:
+    """Each trial's notes back to back, from its start."""
+    import mido
+
+    track, now = mido.MidiTrack(), 0
+    for start, notes in zip(starts, trials, strict=True):
+        for place, note in enumerate(notes):
+            on, off = (round((start + step * duration) * 10_000) for step in (place, place + 1))
+            track += (
+                mido.Message("note_on", note=note, velocity=80, time=on - now),
+                mido.Message("note_off", note=note, time=off - on),
+            )
+            now = off
+    mido.MidiFile(ticks_per_beat=5000, tracks=[track]).save(path)

@@ -1,6 +1,7 @@
 """Tables of times and labels, as spreadsheets, R, Audacity and Raven save them."""
 
 import csv
+import io
 import math
 import re
 from collections.abc import Iterator, Sequence
@@ -8,11 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
-from echoic.cells import from_cell
+from echoic.blocks import Row
 from echoic.config.settings import LONGEST_LABEL
 from echoic.errors import InputError
 from echoic.events import NOISE
-from echoic.stream.blocks import Row
+from echoic.formats.cells import as_cell, from_cell
 
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
 LARGEST_FILE = 1_000_000_000
@@ -193,3 +194,33 @@ class _Seconds:
             raise InputError(f"{cell!r} has {mark!r} where earlier times have {self._mark!r}; use only one")
         self._mark = mark
         return value
+
+
+def write_csv(path: Path, rows: Sequence[Row], rate: int) -> None:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(("onset_s", "offset_s", "label"))
+    writer.writerows(
+        (f"{on:.6f}", "" if off is None else f"{off:.6f}", as_cell(label)) for on, off, label in rows
+    )
+    path.write_bytes(text.getvalue().encode())
+
+
+def _one_line(label: str) -> str:
+    return as_cell(" ".join(label.split()))
+
+
+def write_audacity(path: Path, rows: Sequence[Row], rate: int) -> None:
+    path.write_text(
+        "".join(f"{row.onset:.6f}\t{row.end:.6f}\t{_one_line(row.label)}\n" for row in rows), "utf-8"
+    )
+
+
+def write_raven(path: Path, rows: Sequence[Row], rate: int) -> None:
+    lines = [
+        "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\tAnnotation\n"
+    ]
+    for number, row in enumerate(rows, 1):
+        box = f"{row.onset:.6f}\t{row.end:.6f}\t0.0\t{rate / 2:.1f}"
+        lines.append(f"{number}\tSpectrogram 1\t1\t{box}\t{_one_line(row.label)}\n")
+    path.write_text("".join(lines), "utf-8")

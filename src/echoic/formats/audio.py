@@ -5,11 +5,11 @@ from pathlib import Path
 
 import soundfile
 
+from echoic.blocks import Origin
 from echoic.compiled import Samples
 from echoic.errors import InputError
-from echoic.stream.blocks import Origin
-from echoic.stream.sources.base import Source, check_channel, one_channel
-from echoic.stream.sources.wave_extent import Tail, unstated_samples
+from echoic.formats.reader import Reader, check_channel, one_channel
+from echoic.formats.wave_extent import Tail, unstated_samples
 
 BLOCK_FRAMES = 1 << 15
 UNKNOWN_LENGTH = 1 << 62
@@ -19,7 +19,7 @@ AUDIO_SUFFIXES = frozenset(
 )
 
 
-class AudioFile(Source):
+class AudioFile(Reader):
     def __init__(self, path: Path, channel: int | None = None) -> None:
         try:
             self._file = _open(path)
@@ -63,7 +63,7 @@ def _open(path: Path) -> soundfile.SoundFile:
     return file
 
 
-class AudioArray(Source):
+class AudioArray(Reader):
     """One channel that is already in memory."""
 
     def __init__(self, samples: Samples, rate: int, name: str = "array") -> None:
