@@ -94,8 +94,8 @@ class PPM(SequenceModel):
             self._alphabet_size = int(self._memory.nodes["symbol"][1 : self.contexts + 1].max(initial=0)) + 1
             self.grow(alphabet_size)
 
-    def predict(self, time: float = 0.0) -> Floats:
-        """The probability of each symbol."""
+    def predict(self, time: float = 0.0, *, noise_free: bool = True) -> Floats:
+        """The probability of each symbol. There is never any noise."""
         predict(self._memory)
         return np.array(self._memory.work[0])
 

@@ -116,10 +116,10 @@ class PPMDecay(SequenceModel):
     def learn(self, symbol: Symbol, time: float) -> None:
         self._step(symbol, time, False, True)
 
-    def predict(self, time: float) -> Floats:
+    def predict(self, time: float, *, noise_free: bool = False) -> Floats:
         """The probability of each symbol, were it to come at `time`. The model stays as it is."""
         distribution = np.empty(self._alphabet_size)
-        fill_distribution(self._memory, self._checked_time(time), distribution)
+        fill_distribution(self._memory, self._checked_time(time), distribution, not noise_free)
         return distribution
 
     def model_sequence(

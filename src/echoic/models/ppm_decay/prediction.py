@@ -104,14 +104,14 @@ def _floor(left: float, alphabet_size: int) -> float:
 
 
 @vector_kernel
-def _blend(memory: Memory, top: int) -> float:
+def _blend(memory: Memory, top: int, noisy: bool) -> float:
     """Interpolate the orders from the top down, each sharing out what those above it left.
 
     Adds to `probabilities` all but the floor, which it returns. Without noise, it touches only the
     entries of recalled symbols.
     """
     core, probabilities = memory.core[0], memory.probabilities
-    alphabet_size, scale = len(probabilities), core["noise"]
+    alphabet_size, scale = len(probabilities), core["noise"] if noisy else 0.0
     noisy_symbols = alphabet_size if scale > 0 else 0
     noise.fill_half_normal(memory.spare, (top + 1) * noisy_symbols, core["seed"], core["learned"])
     left = 1.0
@@ -182,7 +182,7 @@ def step(
     settle(memory, time)
     if predicting:
         _recall(memory, top, symbol, time, _YES)
-        floor = _blend(memory, top)
+        floor = _blend(memory, top, _YES)
         information = noise_free = _noise_free_information(memory, top)
         if memory.core[0]["noise"] > 0:
             information = _information(memory.probabilities[symbol], floor)
@@ -207,7 +207,7 @@ def steps(
     """
     for index in range(start, len(symbols)):
         if len(distributions):
-            fill_distribution(memory, times[index], distributions[index])
+            fill_distribution(memory, times[index], distributions[index], _YES)
         information, noise_free, entropy, top, crowded = step(
             memory, symbols[index], times[index], _YES, learning
         )
@@ -221,12 +221,12 @@ def steps(
 
 
 @entry_kernel
-def fill_distribution(memory: Memory, time: float, distribution: Floats) -> None:
+def fill_distribution(memory: Memory, time: float, distribution: Floats, noisy: bool) -> None:
     top = _top_order(memory, time)
     _recall(memory, top, _NO_SYMBOL, time, _NO)
     for order in range(top + 1):
         _recall_pending(memory, order, time)
-    floor = _blend(memory, top)
+    floor = _blend(memory, top, noisy)
     for symbol in range(len(distribution)):
         distribution[symbol] = (memory.probabilities[symbol] + floor) / (1 - floor)
         memory.probabilities[symbol] = 0.0
