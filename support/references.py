@@ -3,7 +3,9 @@
 import inspect
 import json
 import re
+from dataclasses import is_dataclass
 from pathlib import Path
+from typing import get_args, is_typeddict
 
 from pydantic import BaseModel
 from typer.testing import CliRunner
@@ -62,11 +64,15 @@ def command_sections():
 
 def call(name, function):
     """With defaults, and without types."""
-    if isinstance(function, property):
+    if isinstance(function, property) or is_typeddict(function):
+        return f"`{name}`"
+    if inspect.isclass(function) and (issubclass(function, BaseModel) or function is echoic.Segmenter):
         return f"`{name}`"
     signature = inspect.signature(function)
     bare = [p.replace(annotation=p.empty) for p in signature.parameters.values() if p.name != "self"]
-    return re.sub(r"<function .*? at 0x\w+>", "...", f"`{name}{inspect.Signature(bare)}`")
+    return re.sub(
+        r"<function .*? at 0x\w+>|<factory>|<class .*?>", "...", f"`{name}{inspect.Signature(bare)}`"
+    )
 
 
 def summary(thing):
@@ -75,12 +81,15 @@ def summary(thing):
 
 def python_sections():
     public = {name: getattr(echoic, name) for name in sorted(echoic.__all__) if name != "EchoicError"}
+    public |= {f"commands.{kind.__name__}": kind for kind in get_args(echoic.commands.Command)}
     for name, thing in (public | {f"plots.{name}": getattr(plots, name) for name in plots.__all__}).items():
         yield f"\n## {name}\n\n{call(name, thing)}\n\n{summary(thing)}\n"
         members = [
             f"- {call(key, member)} {summary(member)}".rstrip()
             for key, member in (inspect.getmembers(thing) if inspect.isclass(thing) else ())
             if key[0] != "_"
+            and not (issubclass(thing, BaseModel) and key in dir(BaseModel))
+            and not (is_dataclass(thing) and key in thing.__dataclass_fields__)
             and (inspect.isfunction(member) or inspect.ismethod(member) or isinstance(member, property))
         ]
         yield "\n" + "\n".join(members) + "\n" if members else ""

@@ -69,14 +69,14 @@ def month(bench):
     for day in range(30):
         heard, start = 0, time.process_time()
         while heard < SYLLABLES_A_DAY:
-            began = round(pipeline.front.now * 32000)
+            began = round(pipeline.time * 32000)
             onsets = [
                 e.onset for block in blocks for e in pipeline.push(block) if isinstance(e, Surprise) and e.ppm
             ]
             heard += len(onsets)
         days.append((1e6 * (time.process_time() - start) / heard, psutil.Process().memory_info().rss / 1e6))
         last_pass.append(np.array(onsets) * 32000 - began)
-        pipeline.push(Lost((day + 1) * 86_400 - pipeline.front.now, "device"))
+        pipeline.push(Lost((day + 1) * 86_400 - pipeline.time, "device"))
     show(
         "30 days: first, second and last",
         microseconds_a_syllable=[round(days[day][0], 1) for day in (0, 1, -1)],

@@ -1,8 +1,11 @@
 """What sources yield and the pipeline takes. Times are seconds of stream time."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
 
 from echoic.compiled import Samples
+from echoic.errors import InputError
 from echoic.events import GapCause
 
 TICK = 0.005
@@ -55,3 +58,13 @@ class Lost(NamedTuple):
 
 Block = Samples | Midi | Row | Tick | Lost
 """Audio is one channel, as a one-dimensional array with full scale 1."""
+
+
+def as_samples(block: Any) -> Samples:
+    samples = np.asarray(block)
+    if samples.ndim != 1 or samples.dtype.kind not in "if":
+        raise InputError("audio must be a one-dimensional array of floats or signed integers: one channel")
+    if samples.dtype.kind == "i":
+        return np.asarray(samples / -float(np.iinfo(samples.dtype).min), np.float32)
+    # Kernels are compiled for one type of array only, and a read-only array is another type.
+    return samples.astype(np.float32, order="C", copy=not samples.flags.writeable)

@@ -108,13 +108,13 @@ def test_our_own_playback_neither_triggers_nor_teaches(bird):
         echoic.load_settings("birdsong", None, {"model": bird, "rules": {"any": {}}}),
         Origin("mic", "audio", RATE),
     )
-    before = pipeline.expectation.state()
-    pipeline.reflexes.mask(SONG.onsets[0] + 0.03, 99)
+    before = pipeline.state()
+    pipeline.mask(SONG.onsets[0] + 0.03, 99)
     events = pipeline.push(SONG.samples)
     sounds = [event for event in events if isinstance(event, Surprise)]
     assert [(sound.label, sound.masked) for sound in sounds] == [("a", True)] + [("-", True)] * 11
     assert sum(event.type == "trigger" for event in events) == 1
-    after = pipeline.expectation.state()
+    after = pipeline.state()
     assert np.array_equal(before["hmm"]["means"], after["hmm"]["means"])
     assert before["label/ppm"]["ngram_ltm_count"].sum() + 5 >= after["label/ppm"]["ngram_ltm_count"].sum()
 
@@ -131,9 +131,9 @@ def test_frozen_models_neither_learn_nor_fade():
         return [event.ppm.information_content for event in events if isinstance(event, Surprise)]
 
     bits(0)
-    pipeline.expectation.frozen = True
+    pipeline.freeze()
     assert bits(100) == bits(200) == bits(9000)
-    pipeline.expectation.frozen = False
+    pipeline.freeze(False)
     assert bits(9100)[1] > bits(9104)[1]
 
 

@@ -151,3 +151,49 @@ def test_the_alphabet_grows_with_the_labels():
     events = events_of(rows(range(300), 0.1), "birdsong", TABLE)
     assert np.isfinite(noise_free(events)).all()
     assert noise_free(events)[-1] > np.log2(300)
+
+
+@pytest.mark.parametrize(
+    ("preset", "time"), [("tones", 1.5), ("tones", 9), ("birdsong", 1.5), ("birdsong", 9)]
+)
+def test_the_prediction_is_the_surprise_to_come_even_after_a_pause(preset, time):
+    for label in "abc":
+        asked, other = (echoic.Pipeline(echoic.load_settings(preset), TABLE) for _ in range(2))
+        for row in rows("abc" * 5, 0.1):
+            asked.push(row), other.push(row)
+        chances = asked.predict(time)
+        sound, same = (pipeline.push(Row(time, None, label))[-1] for pipeline in (asked, other))
+        assert sound.ppm == same.ppm
+        assert chances.get(label, 1 / 20) == pytest.approx(2**-sound.ppm.information_content_noise_free)
+
+
+def test_every_tone_of_the_pool_is_predicted_before_it_is_heard():
+    pipeline = echoic.Pipeline(echoic.load_settings("tones"), Origin("card", "audio", RATE))
+    pipeline.push(tone_audio([1, 2] * 5))
+    chances = pipeline.predict()
+    assert (len(chances), sum(chances.values()), max(chances, key=chances.get)) == (20, pytest.approx(1), "1")
+
+
+def test_a_segmenter_can_be_passed_in():
+    class EveryBlock(echoic.Segmenter):
+        def push(self, samples):
+            return [echoic.Start(0.0, 0.1), echoic.Sound(0.0, 0.1, 0.1, str(len(samples)), {}, None)]
+
+        def interrupt(self, lost_samples):
+            return []
+
+    origin = Origin("card", "audio", RATE)
+    pipeline = echoic.Pipeline(echoic.load_settings("tones"), origin, segmenter=EveryBlock())
+    assert pipeline.push(np.zeros(4800))[-1].label == "4800"
+    with pytest.raises(echoic.EchoicError, match="a new one for each source"):
+        pipeline.switch(origin, remember=True)
+
+
+def test_analyse_takes_an_array():
+    settings, tones = echoic.load_settings("tones"), tone_audio([1, 2, 3])
+    for array in (tones, np.stack([tones, tones], axis=1), (tones * 32768).astype(np.int16)):
+        found = echoic.analyse(array, settings, rate=RATE)
+        assert [event.label for event in found if event.type == "surprise"] == list("123")
+    for array, rate, cause in ((tones, None, "sample rate"), (tones[None], RATE, "a row for each sample")):
+        with pytest.raises(echoic.EchoicError, match=cause):
+            list(echoic.analyse(array, settings, rate=rate))

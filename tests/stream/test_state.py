@@ -67,7 +67,7 @@ def test_detection_resumes_and_downtime_counts_as_elapsed_time(tmp_path, monkeyp
     monkeypatch.setattr(checkpoint.time, "time", lambda: later)
     resumed = echoic.Pipeline(settings, TABLE)
     checkpoint.resume(resumed, None, tmp_path)
-    assert not resumed.regime.status(0)["warming_up"]
+    assert not resumed.status()["warming_up"]
     expected, found = play(unbroken, "acbd", 150, 7399.9), play(resumed, "acbd", 150)
     bits = [
         [event.ppm.information_content for event in run if event.type == "surprise"]
@@ -86,7 +86,7 @@ def test_checkpoints_with_any_array_damaged_are_set_aside(tmp_path):
     for name in arrays:
         np.savez(tmp_path / checkpoint.FILE, **arrays | {name: np.full((1, 1, 1, 1), np.nan)})
         checkpoint.resume(fresh := echoic.Pipeline(settings, origin), None, tmp_path)
-        assert fresh.expectation.labels.model.contexts == 0, name
+        assert fresh.predict() == {}, name
     assert len(list(tmp_path.glob("*set-aside*"))) == len(arrays)
 
 

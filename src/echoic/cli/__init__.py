@@ -47,6 +47,7 @@ def _options(
 
 
 def main() -> None:
+    """Run the command line, with any presets that have been registered."""
     # The matrices here are small: more threads would only spin, and compete with capture.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Numba loads a great many objects and no garbage: searching them would take a quarter of a short command.

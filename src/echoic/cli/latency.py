@@ -66,7 +66,7 @@ async def measure_latency(settings: Settings, count: int) -> None:
         ):
             await asyncio.sleep(INTERVAL)
             # An odd delay lets the tones fall all over the card's period.
-            due = stream.pipeline.front.now + 0.05 + calls * 0.00137 % 0.03
+            due = stream.time + 0.05 + calls * 0.00137 % 0.03
             card.play(probe, due, due + INTERVAL, lambda outcome, start: None)
             calls += 1
         listener.stop()

@@ -10,11 +10,11 @@ from echoic.config.closed_loop import Rule
 from echoic.config.settings import Settings
 
 
-def explain(error: ErrorDetails) -> str:
+def explain(error: ErrorDetails, settings: type[Settings]) -> str:
     name = ".".join(map(str, error["loc"]))
     if error["type"] == "extra_forbidden":
         in_rule = error["loc"][0] == "rules"
-        known = _names(Rule, f"rules.{error['loc'][1]}.") if in_rule else _names(Settings)
+        known = _names(Rule, f"rules.{error['loc'][1]}.") if in_rule else _names(settings)
         elsewhere = [other for other in known if other.endswith(f".{error['loc'][-1]}")]
         close = elsewhere or difflib.get_close_matches(name, known, n=1)
         advice = f"did you mean {' or '.join(close)}?" if close else "`echoic settings` lists them all"

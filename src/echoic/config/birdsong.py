@@ -6,6 +6,9 @@ from pydantic import Field, model_validator
 
 from echoic.config.section import Section
 
+FEATURE_SETTINGS = ("low_hz", "high_hz", "window_s")
+"""A syllable's vector means another thing if one of these changes."""
+
 
 class BirdsongSettings(Section):
     """How song is cut into syllables and described. The defaults suit Bengalese and zebra finches."""

@@ -78,11 +78,12 @@ def _validated(given: dict[str, Any], preset: str | None, fallback: str | None) 
         problem = f"there is no preset {name!r}" if name else "no preset is chosen"
         raise SettingsError(f"{problem}: give --preset with one of {', '.join(PRESETS)}")
     named = str(given["ppm"].get("named")) if isinstance(given.get("ppm"), dict) else ""
-    defaults = PRESETS[name] | ({"ppm": PAPER_MODELS[named]} if named in PAPER_MODELS else {})
+    defaults, kind = PRESETS[name]
+    defaults = dict(defaults) | ({"ppm": PAPER_MODELS[named]} if named in PAPER_MODELS else {})
     try:
-        return Settings.model_validate(_merge(defaults, given) | {"preset": name})
+        return kind.model_validate(_merge(defaults, given) | {"preset": name})
     except ValidationError as error:
-        raise SettingsError("; ".join(map(explain, error.errors()[:3]))) from None
+        raise SettingsError("; ".join(explain(fault, kind) for fault in error.errors()[:3])) from None
 
 
 def _streams(given: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,9 @@
 """Where each preset departs from the plain defaults."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from echoic.config.settings import Settings
 
 
 def _buffered(items: int, weight: float, ltm_weight: float, half_life: float, noise: float) -> dict[str, Any]:
@@ -26,23 +29,32 @@ PAPER_MODELS: dict[str, dict[str, Any]] = {
     "buffer-15": _buffered(15, 1.0, 0.6, 3.5, 0.8),
 }
 
-_NOTES: dict[str, Any] = {
+TONES = {
+    "sequence": {"bout_gap": 0.0, "trial_silence": 1.0, "trial_resets": True},
+    "ppm": PAPER_MODELS["buffer-15"],
+    "change": {"method": "tones", "budget": 10_000},
+}
+NOTES = {
     "sequence": {"bout_gap": 3.0},
     "ppm": {"alphabet_size": 128, "ltm_half_life": 60.0},
     "change": {"shortest": 600},
 }
+BIRDSONG = {
+    "ppm": {"alphabet_size": 8, "ltm_half_life": 3600.0, "ltm_asymptote": 0.02},
+    # For 32 cages of 20,000 syllables a day, that is one false alarm in eight days.
+    "change": {"budget": 5_000_000},
+}
 
-PRESETS: dict[str, dict[str, Any]] = {
-    "tones": {
-        "sequence": {"bout_gap": 0.0, "trial_silence": 1.0, "trial_resets": True},
-        "ppm": PAPER_MODELS["buffer-15"],
-        "change": {"method": "tones", "budget": 10_000},
-    },
-    "music": _NOTES,
-    "midi": _NOTES,
-    "birdsong": {
-        "ppm": {"alphabet_size": 8, "ltm_half_life": 3600.0, "ltm_asymptote": 0.02},
-        # For 32 cages of 20,000 syllables a day, that is one false alarm in eight days.
-        "change": {"budget": 5_000_000},
-    },
+
+class Preset(NamedTuple):
+    defaults: Mapping[str, Any]
+    settings: type[Settings] = Settings
+
+
+# The built-in ones stand here so that settings can be read without loading Numba. `register` adds others.
+PRESETS = {
+    "tones": Preset(TONES),
+    "music": Preset(NOTES),
+    "midi": Preset(NOTES),
+    "birdsong": Preset(BIRDSONG),
 }

@@ -106,9 +106,11 @@ class PPMSettings(Section):
 
 
 class Settings(Section):
+    """All the settings of one stream. Get them from `load_settings`, which applies the preset."""
+
     version: Literal[1] = 1
     """The version of the settings format."""
-    preset: Literal["tones", "music", "midi", "birdsong"]
+    preset: str
     """Chooses the segmenter for audio and the defaults of everything else."""
     stream: str = Field(default="main", min_length=1, max_length=64)
     """The stream's name, in every event and topic."""

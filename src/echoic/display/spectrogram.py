@@ -5,16 +5,16 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from echoic.compiled import Samples
 from echoic.config.settings import Settings
+from echoic.stream.segment.registry import kind_of
 
 ROWS = 128
-SONG_TOP_HZ, MUSIC_TOP_HZ = 10_000.0, 4_000.0
 
 
 class Spectrogram:
     """`ROWS` frequencies from 0 Hz, `row_hz` apart, and a column every `hop` samples."""
 
     def __init__(self, settings: Settings, rate: int, hop_seconds: float) -> None:
-        top = settings.birdsong.high_hz or SONG_TOP_HZ if settings.preset == "birdsong" else MUSIC_TOP_HZ
+        top = kind_of(settings).display_top_hz(settings)
         self.window = round(ROWS * rate / min(top, rate / 2))
         self.hop, self.row_hz = max(1, round(hop_seconds * rate)), rate / self.window
         self._taper = (np.hanning(self.window) * 4 / self.window).astype(np.float32)

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import soundfile
+from numpy.typing import NDArray
 
-from echoic.blocks import Origin
+from echoic.blocks import Origin, as_samples
 from echoic.compiled import Samples
+from echoic.config.settings import MOST_CHANNELS
 from echoic.errors import InputError
 from echoic.formats.reader import Reader, check_channel, one_channel
 from echoic.formats.wave_extent import Tail, unstated_samples
@@ -64,12 +67,20 @@ def _open(path: Path) -> soundfile.SoundFile:
 
 
 class AudioArray(Reader):
-    """One channel that is already in memory."""
+    """Sound that is already in memory, with a column for each channel if there are several."""
 
-    def __init__(self, samples: Samples, rate: int, name: str = "array") -> None:
-        super().__init__(Origin(name, "audio", rate))
-        self._samples = samples
+    def __init__(
+        self, samples: NDArray[Any], rate: float, name: str = "array", channel: int | None = None
+    ) -> None:
+        if rate % 1:
+            raise InputError(f"the sample rate must be a whole number, not {rate}")
+        super().__init__(Origin(name, "audio", round(rate)))
+        self._frames, self._channel = samples[:, None] if samples.ndim == 1 else samples, channel
+        if self._frames.ndim != 2 or not 1 <= self._frames.shape[1] <= MOST_CHANNELS:
+            raise InputError(f"an array of shape {samples.shape} is not sound: give it a row for each sample")
+        check_channel(name, channel, self._frames.shape[1])
 
     def blocks(self) -> Iterator[Samples]:
-        for start in range(0, len(self._samples), BLOCK_FRAMES):
-            yield self._samples[start : start + BLOCK_FRAMES]
+        for start in range(0, len(self._frames), BLOCK_FRAMES):
+            frames = self._frames[start : start + BLOCK_FRAMES]
+            yield one_channel(as_samples(frames.ravel()).reshape(frames.shape), self._channel)

@@ -1,5 +1,6 @@
 """What PPM and PPM-Decay share: an alphabet of numbers or of text, sampling, and a file."""
 
+import inspect
 import json
 import operator
 from abc import ABC, abstractmethod
@@ -36,6 +37,17 @@ class SequenceModel(ABC):
     @property
     def alphabet_size(self) -> int:
         return self._alphabet_size
+
+    def __repr__(self) -> str:
+        """With the parameters that differ from their defaults."""
+        defaults = inspect.signature(type(self)).parameters
+        given = {
+            "alphabet_size": self.alphabet_size,
+            "alphabet_levels": self.alphabet_levels,
+            **self._arguments(),
+        }
+        shown = (f"{key}={value!r}" for key, value in given.items() if value != defaults[key].default)
+        return f"{type(self).__name__}({', '.join(shown)})"
 
     @abstractmethod
     def _arguments(self) -> dict[str, Any]:

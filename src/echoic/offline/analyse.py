@@ -3,12 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from echoic.blocks import Origin
 from echoic.config.settings import Settings
-from echoic.errors import EchoicError
+from echoic.detectors.rules.judging import Judge
+from echoic.errors import EchoicError, InputError
 from echoic.events import Event
+from echoic.formats.audio import AudioArray
 from echoic.formats.files import Paths, open_file, recordings
 from echoic.stream.pipeline.core import Pipeline
 from echoic.stream.pipeline.fitted import load_model
@@ -23,12 +28,30 @@ def pass_on(error: EchoicError, on_error: OnError | None) -> None:
 
 
 def analyse(
-    paths: Paths, settings: Settings, *, continuous: bool = False, on_error: OnError | None = None
+    paths: Paths | NDArray[Any],
+    settings: Settings,
+    *,
+    rate: int | None = None,
+    continuous: bool = False,
+    on_error: OnError | None = None,
 ) -> Iterator[Event]:
     """The events of each file in turn, with fresh models for each unless `continuous`.
 
-    A file that cannot be read raises its error; with `on_error` it is reported there and the rest go on.
+    In place of paths it takes an array of samples with its `rate`, and a column for each channel if there
+    are several. The rules go on from file to file. A file that cannot be read raises its error; with
+    `on_error` it is reported there and the rest go on.
     """
+    if isinstance(paths, np.ndarray) and paths.dtype.kind not in "UO":
+        if rate is None:
+            raise InputError("an array does not state its sample rate: add rate=HERTZ")
+        with AudioArray(paths, rate, channel=settings.input.channel) as array:
+            pipeline = Pipeline(settings, array.origin)
+            for block in array.blocks():
+                yield from pipeline.push(block)
+        yield from pipeline.finish()
+        return
+    if rate is not None:
+        raise InputError("rate is for a NumPy array of samples: a file states its own")
     for batch in analyse_in_batches(recordings(paths), settings, continuous=continuous, on_error=on_error):
         yield from batch.events
 
@@ -43,12 +66,15 @@ class Batch(NamedTuple):
 class Analyser:
     """One pipeline for file after file, as making one with a model takes longer than a short file does."""
 
-    def __init__(self, settings: Settings, *, continuous: bool = False) -> None:
-        self._settings, self._continuous = settings, continuous
+    def __init__(self, settings: Settings, *, continuous: bool = False, judge: Judge | None = None) -> None:
+        self._settings, self._continuous, self._judge = settings, continuous, judge
         self._model = load_model(settings.model) if settings.model else None
         self._pipeline: Pipeline | None = None
+        self.seconds: float | None = None
+        """How much of the latest file was heard. None if it was not begun."""
 
     def batches(self, path: Path, on_error: OnError | None) -> Iterator[Batch]:
+        pipeline = None
         try:
             with open_file(path, self._settings.input) as source:
                 pipeline = self._pipeline_for(source.origin)
@@ -58,14 +84,15 @@ class Analyser:
             yield Batch(path, source.origin, pipeline.finish(), completes_file=True)
         except EchoicError as error:
             pass_on(error, on_error)
-            if self._pipeline:
-                yield Batch(path, self._pipeline.origin, self._pipeline.finish())
+            if pipeline:
+                yield Batch(path, pipeline.origin, pipeline.finish())
+        self.seconds = pipeline.time if pipeline else None
 
     def _pipeline_for(self, origin: Origin) -> Pipeline:
         if self._pipeline:
             self._pipeline.switch(origin, remember=self._continuous)
         else:
-            self._pipeline = Pipeline(self._settings, origin, model=self._model)
+            self._pipeline = Pipeline(self._settings, origin, model=self._model, judge=self._judge)
         return self._pipeline
 
 

@@ -15,8 +15,10 @@ import msgspec
 
 from echoic.blocks import Origin
 from echoic.config.settings import Settings
+from echoic.detectors.rules.judging import Judge, Verdict
+from echoic.detectors.rules.matching import Match
 from echoic.errors import EchoicError, missing_extra
-from echoic.events import AnyEvent, Event, to_json_lines
+from echoic.events import AnyEvent, Event, Trigger, to_json_lines
 from echoic.offline.analyse import Analyser, Batch, OnError, pass_on
 
 FILES_AHEAD = 4
@@ -26,13 +28,49 @@ _worker = threading.local()
 _decode_lines = msgspec.json.Decoder(AnyEvent).decode_lines
 
 
+class _Notes(msgspec.Struct):
+    """What the rules need of a file, beside its events."""
+
+    matches: list[Match]
+    """One for each trigger."""
+    seconds: float | None
+
+
+class _Witness(Judge):
+    """A worker knows nothing of the files before, so it lets every match fire and leaves the judging."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.matches: list[Match] = []
+
+    def judge(self, match: Match, time: float) -> Verdict:
+        self.matches.append(match)
+        return Verdict("fire", match.reason)
+
+
 def analyse_file(path: Path, settings: Settings, run: str) -> tuple[bytes, str | None]:
-    """The file's events as JSON Lines, and what went wrong if anything did."""
+    """The file's notes and then its events as JSON Lines, and what went wrong if anything did."""
     problems: list[EchoicError] = []
     if getattr(_worker, "run", None) != run:
-        _worker.analyser, _worker.run = Analyser(settings), run
-    batches = _worker.analyser.batches(path, problems.append)
-    return b"".join(to_json_lines(batch.events) for batch in batches), str(problems[0]) if problems else None
+        _worker.witness = _Witness(settings)
+        _worker.analyser, _worker.run = Analyser(settings, judge=_worker.witness), run
+    _worker.witness.matches.clear()
+    lines = b"".join(to_json_lines(batch.events) for batch in _worker.analyser.batches(path, problems.append))
+    notes = msgspec.json.encode(_Notes(_worker.witness.matches, _worker.analyser.seconds))
+    return notes + b"\n" + lines, str(problems[0]) if problems else None
+
+
+def _judged(lines: bytes, judge: Judge) -> Iterator[Event]:
+    head, _, rest = lines.partition(b"\n")
+    notes = msgspec.json.decode(head, type=_Notes)
+    matches = iter(notes.matches)
+    for event in _decode_lines(rest):
+        if not isinstance(event, Trigger):
+            yield event
+        elif (verdict := judge.judge(next(matches), event.decided)).outcome != "withheld":
+            yield msgspec.structs.replace(event, catch=verdict.outcome == "catch", reason=verdict.reason)
+    if notes.seconds is not None:
+        judge.end_source(notes.seconds)
 
 
 @contextmanager
@@ -65,7 +103,7 @@ def analyse_spread(
     on_error: OnError | None,
 ) -> Iterator[Batch]:
     """The same events in the same order as from one process. Each file's are `kept` in a folder for reuse."""
-    run, seq = uuid.uuid4().hex, 0
+    run, seq, judge = uuid.uuid4().hex, 0, Judge(settings)
     model = settings.model.read_bytes() if settings.model and settings.model.is_file() else b""
     method = hashlib.sha256(f"{version('echoic')} {settings.model_dump_json()}".encode() + model).hexdigest()
     anywhere = settings.model_copy(update={"model": settings.model and settings.model.absolute()})
@@ -89,7 +127,7 @@ def analyse_spread(
             store.with_suffix(".partial").replace(store)
         events: list[Event] = [
             msgspec.structs.replace(event, run=run, seq=number, source=str(path))
-            for number, event in enumerate(_decode_lines(lines), seq)
+            for number, event in enumerate(_judged(lines, judge), seq)
         ]
         seq += len(events)
         yield Batch(path, Origin(str(path)), events, completes_file=not problem)

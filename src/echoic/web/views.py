@@ -7,8 +7,8 @@ import numpy as np
 from echoic.display.explanation import explanation
 from echoic.display.spectrogram import ROWS, Spectrogram
 from echoic.events import Change, Gap, Surprise, Trigger
-from echoic.stream.live.health import is_healthy
 from echoic.stream.live.recent import SHOWN_SECONDS, Seen
+from echoic.stream.live.status import is_healthy
 from echoic.stream.live.stream import LiveStream
 from echoic.stream.state.clips import clip_path
 
@@ -24,7 +24,7 @@ def overview(streams: list[LiveStream]) -> list[dict[str, Any]]:
 def _summary(stream: LiveStream) -> dict[str, Any]:
     status, changes = stream.status(), list(stream.recent.changes)
     troubled = not is_healthy(status) or status["input"] == "clipping"
-    return status | {"troubled": troubled, "last_change": changes[-1].utc if changes else None}
+    return {**status, "troubled": troubled, "last_change": changes[-1].utc if changes else None}
 
 
 def detail(stream: LiveStream, seq: int, column: int) -> dict[str, Any]:
@@ -62,10 +62,10 @@ def _mark(seen: Seen) -> dict[str, Any]:
 
 
 def _columns(stream: LiveStream, first: int) -> dict[str, Any] | None:
-    if (ring := stream.recent.ring) is None:
+    if (ring := stream.recent.ring) is None or stream.session is None:
         return None
-    rate = stream.pipeline.origin.rate
-    view = Spectrogram(stream.pipeline.settings, rate, COLUMN_SECONDS)
+    rate = stream.session.pipeline.origin.rate
+    view = Spectrogram(stream.session.pipeline.settings, rate, COLUMN_SECONDS)
     first = max(first, round((ring.position - SHOWN_SECONDS * rate) / view.hop), 0)
     levels = view.decibels(ring.read(first * view.hop, ring.position))
     return {

@@ -7,10 +7,10 @@ from echoic.config.hmm import HMMSettings
 from echoic.errors import SettingsError
 from echoic.events import NOISE
 from echoic.models.hmm.online import OnlineHMM
-from echoic.stream.segment.birdsong import BirdsongSegmenter
+from echoic.stream.segment.birdsong.segmenter import BirdsongSegmenter
+from echoic.stream.segment.birdsong.spectra import ShortTimeSpectra
+from echoic.stream.segment.birdsong.syllable import SyllableDescriber
 from echoic.stream.segment.sounds import Sound, Start
-from echoic.stream.segment.spectra import ShortTimeSpectra
-from echoic.stream.segment.syllable import SyllableDescriber
 from support.synthetic_song import sing, syllable
 
 RATE = 32_000

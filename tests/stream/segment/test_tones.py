@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from echoic.offline.experiments.stimuli import render_tones
-from echoic.stream.segment.sinusoid import refine_frequency, samples_since_break
+from echoic.stream.segment.tones.sinusoid import refine_frequency, samples_since_break
 from support.inputs import heard, labels, paper_trials, tone_audio, transition
 from support.rig import of_type
 from support.shared_data import needs_shared
@@ -84,6 +84,6 @@ def test_renewing_aubios_detector_loses_no_tone(rate, monkeypatch):
     symbols = transition(random=40, regular=0)
     audio = np.concatenate([np.pad(tone_audio([s], rate=rate), (rate // 10, 0)) for s in symbols])
     undisturbed = heard(audio, "tones", rate)
-    monkeypatch.setattr("echoic.stream.segment.tones.RENEWAL_SAMPLES", rate // 29)
+    monkeypatch.setattr("echoic.stream.segment.tones.segmenter.RENEWAL_SAMPLES", rate // 29)
     assert labels(undisturbed) == list(map(str, symbols))
     assert heard(audio, "tones", rate) == undisturbed

@@ -54,6 +54,9 @@ class MannWhitney:
         self.arl0 = arl0
         self.reset()
 
+    def __repr__(self) -> str:
+        return f"MannWhitney(arl0={self.arl0:g}, startup={self._startup}, window={self._window})"
+
     @property
     def arl0(self) -> float:
         """May be changed while running."""

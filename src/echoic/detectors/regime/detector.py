@@ -1,13 +1,17 @@
 """The chosen method, held to the user's budget of false alarms."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
+
+from echoic.checks import SavedArrays
 from echoic.config.change import ChangeSettings
 from echoic.detectors.regime.observations import Observation, RegimeChange
 from echoic.detectors.regime.per_event import PerEventDetector
 from echoic.detectors.regime.pooled import PooledDetector
+from echoic.detectors.regime.snapshot import FORMAT, LARGEST, as_arrays, from_arrays
 
 DAY = 86_400.0
 RATE_MEMORY = 7 * DAY
@@ -23,7 +27,7 @@ class RegimeDetector:
         self._latest: float | None = None
 
     def update(self, observation: Observation) -> RegimeChange | None:
-        self._sounds, self._seconds = self.rate_of_sounds(observation.time)
+        self._sounds, self._seconds = self._rate_of_sounds(observation.time)
         self._sounds, self._latest = self._sounds + 1, observation.time
         return self._method.update(observation, self._budget(observation.time))
 
@@ -37,34 +41,37 @@ class RegimeDetector:
         """Begin a new regime. The rate of sounds is remembered."""
         self._method.reset()
 
-    def history(self) -> Iterable[Observation]:
-        """The latest sounds of the present regime."""
-        return self._method.history()
+    def state(self, now: float) -> Callable[[], dict[str, Any]]:
+        """Copies the latest sounds of the regime, and returns the slow part: a function that packs them."""
+        history, rate = self._method.history(), self._rate_of_sounds(now)
+        return lambda: as_arrays(list(history)) | {"rate_of_sounds": np.array(rate)}
 
-    def resume(
-        self, history: Sequence[Observation], sounds: float, seconds: float, stopped_at: float
-    ) -> None:
-        """Go on from an earlier run's `history` and its `rate_of_sounds` when it stopped."""
+    def restore(self, state: Mapping[str, Any], shift: float, then: float) -> None:
+        """Go on from a `state()` taken at `then`, under a clock that reads `shift` more than its own did."""
+        saved = SavedArrays(state, "detector's", FORMAT)
+        history, rate = from_arrays(saved, shift), saved.floats("rate_of_sounds", (2,), 0, LARGEST).tolist()
+        self._method.reset()
         for observation in history:
             self._method.update(observation, LARGEST_BUDGET)
-        self._sounds, self._seconds, self._latest = sounds, seconds, stopped_at
+        (self._sounds, self._seconds), self._latest = rate, then
 
-    def status(self, now: float) -> dict[str, Any]:
+    @property
+    def warming_up(self) -> bool:
+        return self._method.warming_up
+
+    def budget(self, now: float) -> tuple[float, float | None]:
+        """Between false alarms: in sounds, and in days if the rate of sounds is known."""
         budget, daily = self._budget(now), self._sounds_a_day(now)
-        return {
-            "warming_up": self._method.warming_up,
-            "budget_events": budget,
-            "budget_days": budget / daily if daily else self._settings.budget_days,
-        }
+        return budget, budget / daily if daily else self._settings.budget_days
 
-    def rate_of_sounds(self, now: float) -> tuple[float, float]:
+    def _rate_of_sounds(self, now: float) -> tuple[float, float]:
         """Sounds heard and seconds listened, both fading with age."""
         elapsed = 0.0 if self._latest is None else max(0.0, now - self._latest)
         kept = math.exp(-elapsed / RATE_MEMORY)
         return self._sounds * kept, self._seconds * kept + RATE_MEMORY * (1 - kept)
 
     def _sounds_a_day(self, now: float) -> float:
-        sounds, seconds = self.rate_of_sounds(now)
+        sounds, seconds = self._rate_of_sounds(now)
         return DAY * sounds / seconds if seconds else 0.0
 
     def _budget(self, now: float) -> float:

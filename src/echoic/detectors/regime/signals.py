@@ -37,7 +37,7 @@ class Reading(NamedTuple):
     """In the user's units."""
 
 
-class Usual:
+class RunningMeans:
     """The running mean of a value for each label, or pair of labels."""
 
     def __init__(self, limit: float) -> None:
@@ -74,7 +74,7 @@ class Signals:
         self.smallest = {name: sizes for name, sizes in watched.items() if sizes[0]}
         """The smallest rise and fall worth reporting, for each signal that is on."""
         self._usual = {
-            name: Usual(OUTLIER * rise)
+            name: RunningMeans(OUTLIER * rise)
             for name, (rise, _) in self.smallest.items()
             if name not in (SEQUENCE, REJECTIONS)
         }

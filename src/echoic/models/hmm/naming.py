@@ -15,8 +15,8 @@ ESTABLISHED = 4
 """A state lends its label once it has heard this many sounds."""
 RECURRING = 6
 """A state with a borrowed label gets a lasting one after this many."""
-KIN, ALIKE = 7.0, 1.5
-"""Squared distances for each feature: within `KIN` a label is borrowed, within `ALIKE` it is kept."""
+RESEMBLING, ALIKE = 7.0, 1.5
+"""Squared distances for each feature: within `RESEMBLING` a label is borrowed, within `ALIKE` it is kept."""
 
 
 def label_name(number: int) -> str:
@@ -46,7 +46,7 @@ class Names:
             return name
         kin, distance = self.nearest(memory.means[state], memory, shapes)
         if memory.heard[state] < RECURRING:
-            if distance < KIN:
+            if distance < RESEMBLING:
                 return kin
             if self._known:
                 return NOISE

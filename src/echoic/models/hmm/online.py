@@ -12,7 +12,7 @@ from echoic.config.hmm import HMMSettings
 from echoic.errors import InputError, SettingsError
 from echoic.events import NOISE
 from echoic.models.hmm.learning import Memory, Shapes, Tuning, reshape, step
-from echoic.models.hmm.naming import KIN, RECURRING, UNNAMED, Names
+from echoic.models.hmm.naming import RECURRING, RESEMBLING, UNNAMED, Names
 from echoic.models.hmm.snapshot import Snapshot, from_snapshot, take_snapshot
 from echoic.models.hmm.splitting import review
 
@@ -65,6 +65,10 @@ class OnlineHMM:
         )
         self.reset()
 
+    def __repr__(self) -> str:
+        states = np.count_nonzero(self._memory.weights)
+        return f"<OnlineHMM of {states} states over {len(self._spread)} features>"
+
     def reset(self) -> None:
         """Forget everything."""
         self._adopt(
@@ -91,7 +95,7 @@ class OnlineHMM:
         state, probability, prior, log_density = step(memory, shapes, self._tuning, white, bool(learn))
         if state < 0:
             kin, distance = names.nearest(white, memory, shapes)
-            label = kin if distance < KIN else NOISE
+            label = kin if distance < RESEMBLING else NOISE
         else:
             if learn and memory.weights[state] == 1.0:
                 names.by_state[state] = UNNAMED

@@ -25,7 +25,8 @@ from echoic.offline.fit.prior import fit_corpus
 from echoic.offline.fit.segmentation import learn_segmentation
 from echoic.offline.fit.states import States, find_states, within_covariance
 from echoic.stream.pipeline.fitted import CorpusModel, FittedModel, Repertoire
-from echoic.stream.segment.band import listening_band
+from echoic.stream.segment.birdsong.band import listening_band
+from echoic.stream.segment.registry import kind_of
 
 CONFIDENT = 0.99
 
@@ -46,7 +47,7 @@ def fit(
     preset, or from tables, learn a corpus's sequences as a long-term model.
     """
     found = recordings(paths)
-    if settings.preset != "birdsong" or all(path.suffix.lower() in ANNOTATION_SUFFIXES for path in found):
+    if not kind_of(settings).is_song or all(path.suffix.lower() in ANNOTATION_SUFFIXES for path in found):
         return fit_corpus(found, settings, partial(progress, "Reading"), on_error)
     with threadpool_limits(1, "blas"):  # Restarts already use every core.
         return _fit_bird(found, settings, labels, progress, on_error)

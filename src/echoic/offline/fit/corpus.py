@@ -15,8 +15,8 @@ from echoic.formats.files import open_file
 from echoic.formats.reader import Reader
 from echoic.offline.scoring.measures import in_bouts, pair_up
 from echoic.stream.pipeline.fronts import AudioFront
-from echoic.stream.segment.birdsong import BirdsongSegmenter
-from echoic.stream.segment.onset_frames import FRAME_VALUES, FRAMES
+from echoic.stream.segment.birdsong.onset_frames import FRAME_VALUES, FRAMES
+from echoic.stream.segment.birdsong.segmenter import BirdsongSegmenter
 from echoic.stream.segment.sounds import Glimpse, Sound, Start
 
 UNLABELLED = ""
@@ -84,17 +84,16 @@ def read_recording(
         rate = source.origin.rate
         segmenter = BirdsongSegmenter(settings.birdsong, rate)
         front = AudioFront(segmenter, rate)
-        beginnings, frames, done = [], np.empty((FRAMES, FRAME_VALUES)), 0
+        beginnings, frames = [], np.empty((0, FRAME_VALUES))
         for report in _reports(front, source):
             if isinstance(report, Start):
-                segmenter.want_glimpses(early)
-                done = 0
+                segmenter.want(early)
+                frames = frames[:0]
             elif isinstance(report, Glimpse):
-                done = segmenter.framer.extend(frames, done, report.samples, report.floor_db)
-                if done == FRAMES:
-                    segmenter.want_glimpses(False)
+                if len(frames := report.frames) == FRAMES:
+                    segmenter.want(False)
             elif isinstance(report, Sound):
-                beginnings.append((report, frames[:done].copy()))
+                beginnings.append((report, frames))
     sounds = [sound for sound, _ in beginnings if sound.vector is not None]
     return Recording(sounds, _labels(sounds, annotation or []), beginnings, front.now, rate)
 

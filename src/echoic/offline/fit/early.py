@@ -14,7 +14,7 @@ from echoic.offline.fit.corpus import Recording
 from echoic.stream.pipeline.early import SequenceCues
 from echoic.stream.pipeline.expectation import Expectation
 from echoic.stream.pipeline.fitted import FittedModel
-from echoic.stream.segment.onset_frames import FRAME_VALUES, FRAMES
+from echoic.stream.segment.birdsong.onset_frames import FRAME_VALUES, FRAMES
 
 FOLDS = 4
 SHRINKAGE = 0.1

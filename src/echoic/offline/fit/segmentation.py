@@ -13,8 +13,8 @@ from echoic.config.birdsong import BirdsongSettings
 from echoic.events import NOISE
 from echoic.offline.fit.corpus import THOROUGH
 from echoic.offline.scoring.measures import in_bouts, onsets_of, pair_up
-from echoic.stream.segment.birdsong import is_syllable
-from echoic.stream.segment.finder import SoundFinder
+from echoic.stream.segment.birdsong.gate_finder import GateFinder
+from echoic.stream.segment.birdsong.segmenter import is_syllable
 
 STEPS: tuple[dict[str, tuple[float, ...]], ...] = (
     {"margin_deviations": (0.75, 0.875, 1, 1.25, 1.5, 2, 2.5, 3, 4)},
@@ -96,7 +96,7 @@ def _centred(excerpts: Sequence[Excerpt], settings: BirdsongSettings) -> Birdson
 def _measure(excerpts: Sequence[Excerpt], settings: BirdsongSettings) -> Fit:
     errors, annotated, found = [], 0, 0
     for samples, rate, annotation in excerpts:
-        spans = SoundFinder(settings, rate).push(samples)
+        spans = GateFinder(settings, rate).push(samples)
         onsets = np.array([span.first / rate for span in spans if is_syllable(span, settings, rate)])
         onsets = onsets + settings.onset_shift_s
         onsets = onsets[in_bouts(onsets, annotation)]

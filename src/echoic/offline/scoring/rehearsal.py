@@ -9,7 +9,7 @@ import numpy as np
 
 from echoic.blocks import Row
 from echoic.config.settings import Settings
-from echoic.detectors.triggers import RuleState
+from echoic.detectors.rules.matching import Pattern
 from echoic.events import NOISE, Event, Trigger
 from echoic.formats.annotation_files import annotation_of
 from echoic.offline.scoring.measures import in_bouts, onsets_of
@@ -24,7 +24,7 @@ class Rehearsal:
     def __init__(self, settings: Settings) -> None:
         self._bout_gap = settings.sequence.bout_gap or np.inf
         rules = {name: rule for name, rule in settings.rules.items() if rule.on != "change"}
-        self._rules = [RuleState(name, rule, 0, has_early=True) for name, rule in rules.items()]
+        self._rules = [Pattern(name, rule, has_early=True) for name, rule in rules.items()]
         self._counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._delays: defaultdict[str, list[float]] = defaultdict(list)
 
@@ -62,7 +62,7 @@ class Rehearsal:
             for name, counts in self._counts.items()
         }
 
-    def _targets(self, rule: RuleState, truth: Sequence[Row]) -> set[int]:
+    def _targets(self, rule: Pattern, truth: Sequence[Row]) -> set[int]:
         targets, ended = set(), -np.inf
         before: list[str] = []
         for place, row in enumerate(truth):

@@ -15,7 +15,6 @@ from echoic.errors import DeviceError, SettingsError, missing_extra
 from echoic.events import Decision, Trigger, to_json
 from echoic.stream.actions.lsl import LslOutlets
 from echoic.stream.actions.stimuli import render
-from echoic.stream.pipeline.reflexes import Reflexes
 from echoic.stream.sinks.mqtt import MqttSink
 from echoic.stream.sources.base import Source
 from echoic.stream.sources.microphone import Microphone
@@ -34,13 +33,14 @@ class Actor:
         mqtt: MqttSink,
         loop: asyncio.AbstractEventLoop,
         record: Callable[[Decision], None],
+        mask: Callable[[float, float], None],
     ) -> None:
         self.armed = False
         self._settings = settings
         self._source = source
         self._mqtt = mqtt
         self._loop = loop
-        self._record = record
+        self._record, self._mask = record, mask
         self._limits, rules = settings.actions, settings.rules.values()
         wants_lsl = settings.output.lsl or any(rule.lsl_marker for rule in rules)
         self.lsl = LslOutlets(settings.stream, source.clock) if wants_lsl else None
@@ -56,12 +56,12 @@ class Actor:
             self._actions = {name: self._actions_of(rule) for name, rule in settings.rules.items()}
             self.close = devices.pop_all().close
 
-    def act(self, trigger: Trigger, reflexes: Reflexes) -> None:
+    def act(self, trigger: Trigger) -> None:
         if trigger.catch or not self.armed:
             self._note(trigger, "catch" if trigger.catch else "disarmed")
             return
         if trigger.rule in self._sounds:
-            self._play(trigger, reflexes)
+            self._play(trigger)
         if trigger.due > trigger.decided:
             delay = self._source.clock.moment(trigger.due) - time.perf_counter()
             self._later(delay, self._run, trigger)
@@ -97,7 +97,7 @@ class Actor:
         reason = f"{trigger.reason}; {detail}" if detail else trigger.reason
         self._record(Decision(trigger.rule, trigger.index, trigger.decided, outcome, reason, action))
 
-    def _play(self, trigger: Trigger, reflexes: Reflexes) -> None:
+    def _play(self, trigger: Trigger) -> None:
         assert isinstance(self._source, Microphone)
         number, seconds = self._sounds[trigger.rule]
         heard_for = seconds + self._source.round_trip + self._limits.echo
@@ -105,7 +105,7 @@ class Actor:
         def receipt(outcome: str, start: float) -> None:
             # This comes down the same pipe as the audio, just before the block in which the sound begins.
             if outcome == "delivered" and self._limits.hears_playback:
-                reflexes.mask(start, start + heard_for)
+                self._mask(start, start + heard_for)
             self._note(trigger, outcome, "play", f"at {start:.6f} s")
 
         self._source.play(number, trigger.due, trigger.due + self._limits.late, receipt)

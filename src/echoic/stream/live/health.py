@@ -1,20 +1,13 @@
 """Tells a dead or overdriven input from a quiet one."""
 
 import math
-from typing import Any, Literal
 
 from echoic.compiled import Samples, vector_kernel
-
-InputState = Literal["ok", "lost", "silent", "clipping"]
+from echoic.stream.live.status import InputState
 
 FULL_SCALE = 0.999
 CLIPPED_SAMPLES, CLIPPING_SHOWN = 3, 10.0
 LEVEL_SECONDS = 0.5
-
-
-def is_healthy(status: dict[str, Any]) -> bool:
-    working = status["state"] == "listening" and status["input"] in ("ok", "clipping")
-    return working and status["broker_connected"] and not status["disk_error"]
 
 
 class InputMeter:

@@ -9,8 +9,6 @@ from echoic.stream.sources.base import Source
 from echoic.stream.sources.live import open_source
 
 RETRY_SECONDS = 2.0
-REOPEN_AFTER_SILENCES = 12
-"""A device is reopened once all its channels have been silent for this many times `input.silent_after`."""
 
 
 class Input:
@@ -66,7 +64,7 @@ class Input:
     def watch(self) -> None:
         if self.source and self._is_open:
             self.source.watch()
-            if not self.source.is_lost and all(map(_has_long_been_silent, self.streams)):
+            if not self.source.is_lost and all(stream.has_long_been_silent for stream in self.streams):
                 self.source.reopen()
 
     def close(self) -> None:
@@ -75,8 +73,3 @@ class Input:
             stream.finish()
         if self.source:
             self.source.close()
-
-
-def _has_long_been_silent(stream: LiveStream) -> bool:
-    limit = REOPEN_AFTER_SILENCES * stream.settings.input.silent_after
-    return stream.is_watched and stream.meter is not None and stream.meter.silent_for > limit

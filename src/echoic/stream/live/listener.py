@@ -7,15 +7,18 @@ import threading
 from asyncio.proactor_events import BaseProactorEventLoop
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
-from typing import Any, Self
+from typing import Self
 
+import msgspec
 from pydantic import SecretStr
 
+from echoic.commands import Command, command_named
 from echoic.config.settings import Settings
 from echoic.errors import EchoicError, SettingsError
 from echoic.stream.live.inputs import Input
 from echoic.stream.live.metrics import Metrics
 from echoic.stream.live.remote import Remote
+from echoic.stream.live.status import Status
 from echoic.stream.live.stream import LiveStream
 from echoic.stream.sinks.connection import address
 from echoic.stream.sinks.subscription import Subscription
@@ -153,14 +156,19 @@ class Listener:
             stream.outlets.subscribe(subscription)
         return subscription
 
-    def command(self, name: str, stream: str | None = None) -> None:
-        """`arm`, `disarm`, `reset`, `freeze`, `unfreeze` or `trial`, for one stream or all. Thread-safe."""
+    def command(self, name: str | Command, stream: str | None = None) -> None:
+        """One of `echoic.commands`, or the name of one, for one stream or all. Thread-safe."""
         if stream is not None and stream not in self.streams:
             raise SettingsError(f"there is no stream {stream!r}: choose from {', '.join(self.streams)}")
+        if isinstance(name, str):
+            command = command_named(name, {})
+        else:  # Arguments are checked only on conversion.
+            command = command_named(name.name, msgspec.structs.asdict(name))
         for chosen in [stream] if stream else self.streams:
-            self.streams[chosen].command(name)
+            self.streams[chosen].command(command)
 
-    def statuses(self) -> list[dict[str, Any]]:
+    def statuses(self) -> list[Status]:
+        """Each stream's status, as it is published."""
         return [stream.status() for stream in self.streams.values()]
 
     async def _keep_state(self) -> None:

@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 
 from echoic.config.outputs import MetricsSettings
 from echoic.events import Change, Event, Gap, Surprise
-from echoic.stream.live.health import InputState, is_healthy
+from echoic.stream.live.status import InputState, Status, is_healthy
 from echoic.stream.servers import free_port, json_response, serving
 
 USUAL_PORT = 9464
@@ -45,7 +45,7 @@ LABELS = {"backlog": "sink", "dropped": "sink", "input_state": "state"}
 
 
 class Metrics(Collector):
-    def __init__(self, statuses: Callable[[], list[dict[str, Any]]]) -> None:
+    def __init__(self, statuses: Callable[[], list[Status]]) -> None:
         self._statuses = statuses
         self._registry = CollectorRegistry()
         self._registry.register(self)
@@ -73,7 +73,7 @@ class Metrics(Collector):
                 self._lost.labels(stream).inc(event.offset - event.onset)
 
     def collect(self) -> Iterator[Metric]:
-        statuses = self._statuses()
+        statuses: list[dict[str, Any]] = [dict(status) for status in self._statuses()]
         for status in statuses:
             status["input_state"] = {state: state == status["input"] for state in get_args(InputState)}
             status |= {

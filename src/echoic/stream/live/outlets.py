@@ -1,10 +1,12 @@
 """Everywhere that a live stream's events go."""
 
 import asyncio
+import json
 import threading
 import time
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ import msgspec
 from echoic.config.settings import Settings
 from echoic.errors import OutputError
 from echoic.events import Decision, Event, to_json
+from echoic.stream.live.status import OutletStatus, Status
 from echoic.stream.sinks.base import Sink
 from echoic.stream.sinks.connection import address
 from echoic.stream.sinks.json_lines import JsonLinesSink
@@ -25,9 +28,7 @@ WAIT_AFTER_STOP = 3.0
 
 
 class Outlets:
-    def __init__(
-        self, settings: Settings, folder: Path, run: str, status: Callable[[], dict[str, Any]]
-    ) -> None:
+    def __init__(self, settings: Settings, folder: Path, run: str, status: Callable[[], Status]) -> None:
         self._settings, self._run, self._numbering = settings, run, threading.Lock()
         self._readers: list[Sink[Event]] = (
             [JsonLinesSink(settings.output.jsonl)] if settings.output.jsonl else []
@@ -40,6 +41,17 @@ class Outlets:
     def start(self) -> list[asyncio.Task[None]]:
         self.deliveries = [asyncio.create_task(sink.deliver(), name=sink.name) for sink in self._sinks]
         return self.deliveries
+
+    def begin_run(self, settings: Settings, source: str, model_hash: str | None) -> None:
+        """Log all that is needed to make the run again."""
+        description = {
+            "version": version("echoic"),
+            "source": source,
+            "seed": settings.seed,
+            "model_sha256": model_hash,
+            "settings": settings.model_dump(mode="json"),
+        }
+        self.log.begin_run(self._run, time.time(), json.dumps(description))
 
     def subscribe(self, subscription: Subscription) -> None:
         self._readers.append(subscription)
@@ -64,7 +76,7 @@ class Outlets:
             self.mqtt.offer(entries)
             self.log.latest += len(entries)
 
-    def status(self) -> dict[str, Any]:
+    def status(self) -> OutletStatus:
         return {
             "broker_connected": self.mqtt.connected.is_set(),
             "backlog": {sink.name: sink.backlog for sink in self._sinks},

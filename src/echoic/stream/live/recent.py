@@ -38,7 +38,7 @@ class Recent:
         if time.monotonic() > self._until:
             self.ring = None
             return
-        position = round(pipeline.front.now * pipeline.origin.rate)
+        position = round(pipeline.time * pipeline.origin.rate)
         self.ring = self.ring or SampleRing(round((SHOWN_SECONDS + 1) * pipeline.origin.rate), position)
         if position > self.ring.position:
             self.ring.skip(position - self.ring.position)
@@ -51,4 +51,4 @@ class Recent:
                 self.changes.append(event)
                 self.seen.append(Seen(event, event.statistic, event.threshold))
             elif looked_at and isinstance(event, Surprise | Trigger | Gap):
-                self.seen.append(Seen(event, *pipeline.regime.reading))
+                self.seen.append(Seen(event, *pipeline.change_statistic()))

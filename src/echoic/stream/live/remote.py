@@ -7,6 +7,7 @@ from collections.abc import Callable
 import aiomqtt
 import msgspec
 
+from echoic.commands import Command, command_named
 from echoic.config.settings import LONGEST_LABEL, Settings
 from echoic.errors import EchoicError, InputError
 from echoic.stream.sinks.connection import stay_connected, topic
@@ -22,7 +23,7 @@ class Request(msgspec.Struct):
 
 class Remote:
     def __init__(
-        self, settings: Settings, command: Callable[[str], None], symbols: PushedSymbols | None
+        self, settings: Settings, command: Callable[[Command], None], symbols: PushedSymbols | None
     ) -> None:
         self._settings, self._command, self._symbols = settings, command, symbols
         self._control, self._symbol, self._ack = (
@@ -89,7 +90,7 @@ class Remote:
                 raise InputError("a retained command is never obeyed: clear it, and send one without retain")
             while self._symbols and self._symbols.is_busy:  # noqa: ASYNC110
                 await asyncio.sleep(0.001)
-            self._command(request.command.strip().lower())
+            self._command(command_named(request.command, msgspec.json.decode(payload) if is_json else {}))
         except (EchoicError, msgspec.DecodeError, UnicodeError, RecursionError) as error:
             problem = str(error)
         await self._acknowledge(client, request, problem)

@@ -1,33 +1,53 @@
 """The one synchronous, causal core: blocks in, events out. Live runs, replays and analyses all drive it."""
 
 import uuid
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from typing import Any, TypeVar
+from typing import Any, TypedDict, TypeVar
 
 from msgspec import UNSET
 
 from echoic.blocks import Block, Lost, Origin
+from echoic.checks import SavedArrays, check_number
 from echoic.config.settings import Settings
 from echoic.detectors.regime.detector import RegimeDetector
 from echoic.detectors.regime.observations import RegimeChange, observation_of
-from echoic.errors import SettingsError
-from echoic.events import NOISE, Bout, BoutCause, Change, Event, Gap, Onset, Surprise
+from echoic.detectors.rules.judging import Judge
+from echoic.errors import EchoicError, SettingsError
+from echoic.events import NOISE, Bout, BoutCause, Change, Decision, Event, Gap, Onset, Surprise
 from echoic.stream.clock import StreamClock
 from echoic.stream.pipeline.bouts import Bouts
+from echoic.stream.pipeline.closed_loop import ClosedLoop
 from echoic.stream.pipeline.expectation import Expectation
 from echoic.stream.pipeline.fitted import CorpusModel, FittedModel, load_model
-from echoic.stream.pipeline.fronts import AudioFront, Hole, make_front
-from echoic.stream.pipeline.reflexes import Reflexes
-from echoic.stream.segment.sounds import Glimpse, Report, Sound, Start, Stop
-from echoic.stream.segment.tone_pool import TonePool
+from echoic.stream.pipeline.fronts import AudioFront, Front, Hole, MidiFront, TableFront
+from echoic.stream.segment.midi.segmenter import MidiSegmenter
+from echoic.stream.segment.registry import kind_of
+from echoic.stream.segment.sounds import Glimpse, Report, Segmenter, Sound, Start, Stop
 
 Kind = TypeVar("Kind", bound=Event)
+State = dict[str, dict[str, Any]]
+FORMAT = 1
+
+
+class PipelineStatus(TypedDict):
+    """How a pipeline stands. A live stream's status has the same keys, among others."""
+
+    time: float
+    noise_floor_db: float | None
+    frozen: bool
+    evicted_contexts: int
+    warming_up: bool
+    budget_events: float
+    budget_days: float | None
 
 
 class Pipeline:
     """Its events do not depend on how the input is cut into blocks, nor on how fast they come.
 
-    With a `clock`, events also carry `utc`. A `model` stands in for the file that the settings name.
+    With a `clock`, events also carry `utc`. A `model` stands in for the file that the settings name, a
+    `segmenter` for the preset's, and a `judge` for the one that decides on the rules' matches.
     """
 
     def __init__(
@@ -38,79 +58,197 @@ class Pipeline:
         clock: StreamClock | None = None,
         model: FittedModel | CorpusModel | None = None,
         run: str | None = None,
+        segmenter: Segmenter | None = None,
+        judge: Judge | None = None,
     ) -> None:
         self.model = model or (load_model(settings.model) if settings.model else None)
         self.settings = settings = self.model.applied_to(settings) if self.model else settings
-        self._clock = clock
         self.run = run or uuid.uuid4().hex
-        self.expectation = Expectation(settings, self.model)
-        self.regime = RegimeDetector(settings.change)
-        self.pool = TonePool(settings.tones)
+        self._clock, self._judge = clock, judge or Judge(settings)
+        self._bird = self.model if isinstance(self.model, FittedModel) else None
+        self._expectation = Expectation(settings, self.model)
+        self._regime = RegimeDetector(settings.change)
+        self._loop = ClosedLoop(settings, self._bird, self._judge, self._emit)
         self._events: list[Event] = []
         self._seq = self._index = 0
         self._epoch = 0.0
         """The models' time at the start of this source."""
-        self._attach(origin)
+        self._segmenter: Segmenter | None = None
+        """That of the latest audio, which hands what it has learned to the next."""
+        self._has_own_segmenter = segmenter is not None
+        self._attach(origin, *self._front_for(origin, segmenter))
+
+    def __repr__(self) -> str:
+        return f"<Pipeline for {self.settings.preset} at {self.time:g} s of {self.origin.name}>"
+
+    @property
+    def time(self) -> float:
+        """The stream time that the input has reached."""
+        return self._front.now
 
     @property
     def model_time(self) -> float:
-        return self._epoch + self.front.now
+        """The same on the models' clock, which runs on through sources that are remembered."""
+        return self._epoch + self._front.now
 
     def push(self, block: Block) -> list[Event]:
         """The events that this block decides."""
-        reports = self.front.lose(block) if type(block) is Lost else self.front.push(block)
+        reports = self._front.lose(block) if type(block) is Lost else self._front.push(block)
         for report in reports:
             self._take(report)
-        self._wait_until(self.front.horizon)
+        self._wait_until(self._front.horizon)
         return self._drain()
 
     def finish(self) -> list[Event]:
         """The events that the end of the input decides."""
-        for report in self.front.interrupt(0.0):
+        for report in self._front.interrupt(0.0):
             self._take(report)
-        self._end_bout(self.front.now, "end")
+        self._end_bout(self.time, "end")
         return self._drain()
 
     def new_trial(self) -> list[Event]:
         """Mark a trial: end the bout and, if the settings have trials, start the models afresh."""
-        self._end_trial(self.front.now)
+        self._end_trial(self.time)
         return self._drain()
 
     def report_silence(self, since: float) -> list[Event]:
         """Say that the input has been dead since a stream time, though samples came."""
-        self._emit(Gap, self.front.now, onset=max(0.0, since), offset=self.front.now, cause="silent")
+        self._emit(Gap, self.time, onset=max(0.0, since), offset=self.time, cause="silent")
         return self._drain()
 
     def reset(self) -> list[Event]:
-        """Forget all that was learned since the start, or since the fitted model."""
+        """Forget all that the models learned since the start, or since the fit. The rules go on."""
         events = self.new_trial()
         self._forget()
         return events
 
-    def switch(self, origin: Origin, *, remember: bool) -> None:
-        """Go on to another source, after `finish`. With `remember`, the boundary is one bout gap."""
+    def freeze(self, frozen: bool = True) -> None:
+        """Stop learning and forgetting, or take them up again."""
+        self._expectation.frozen = frozen
+
+    def mask(self, start: float, end: float) -> None:
+        """A stimulus may be heard between these stream times: what it covers neither triggers nor teaches."""
+        self._loop.mask(start, end)
+
+    def predict(self, time: float | None = None) -> dict[str, float]:
+        """The noise-free probability of each label, were the next sound to begin at a stream time, or now.
+
+        What they leave of 1 is the chance of a label that is neither known nor expected. Nothing changes.
+        """
+        time = self.time if time is None else time
+        check_number("time", time, 0, 1e12)
+        ends_trial = self._bouts.trial_ends < time
+        return self._expectation.predict(
+            self._epoch + time,
+            ends_context=ends_trial or self._bouts.bout_ends < time,
+            forgets=ends_trial and self.settings.sequence.trial_resets,
+        )
+
+    def take_withheld(self) -> list[Decision]:
+        """The rules' matches that did not fire, since the last call. The latest 10,000 are kept."""
+        return self._loop.take_withheld()
+
+    def status(self) -> PipelineStatus:
+        events, days = self._regime.budget(self.model_time)
+        return PipelineStatus(
+            time=self.time,
+            noise_floor_db=self._segmenter.noise_floor_db if self._segmenter else None,
+            frozen=self._expectation.frozen,
+            evicted_contexts=self._expectation.evictions,
+            warming_up=self._regime.warming_up,
+            budget_events=events,
+            budget_days=days,
+        )
+
+    def change_statistic(self) -> tuple[float, float]:
+        """The statistic and threshold of the Mann-Whitney test that is nearest to a detection."""
+        return self._regime.reading
+
+    def state(self) -> State:
+        """A copy of all that the models, rules and segmenter have learned, as groups of plain arrays."""
+        return self.deferred_state()()
+
+    def deferred_state(self) -> Callable[[], State]:
+        """`state` in two steps. This one is quick; the function may run while more is pushed."""
+        regime = self._regime.state(self.model_time)
+        groups = self._expectation.state() | {
+            "pipeline": {"format": FORMAT, "time": self.model_time},
+            "rules": self._judge.state(self.time),
+            "segmenter": self._segmenter.state() if self._segmenter else {},
+        }
+        return lambda: groups | {"regime": regime()}
+
+    def restore(self, state: Mapping[str, Mapping[str, Any]], downtime: float = 0.0) -> None:
+        """Go on from a `state()`, as after that many seconds of silence. A refusal changes nothing."""
+        check_number("downtime", downtime, 0, 1e12)
+        before = self.deferred_state()
+        try:
+            self._restore(state, downtime)
+        except EchoicError:
+            self._restore(before(), 0.0)
+            raise
+
+    def _restore(self, state: Mapping[str, Mapping[str, Any]], downtime: float) -> None:
+        groups, then = defaultdict(dict, state), self.model_time - downtime
+        shift = then - float(
+            SavedArrays(groups["pipeline"], "pipeline's", FORMAT).floats("time", (), 0, 1e12)
+        )
+        self._expectation.restore(groups, shift)
+        self._regime.restore(groups["regime"], shift, then)
+        self._judge.restore(groups["rules"], self.time - downtime)
+        if self._segmenter:
+            self._segmenter.restore(groups["segmenter"])
+
+    def switch(self, origin: Origin, *, remember: bool, segmenter: Segmenter | None = None) -> None:
+        """Go on to another source, after `finish`. The boundary is one bout gap.
+
+        Without `remember` the models start afresh. The rules always go on, as one experiment.
+        """
+        front, segmenter = self._front_for(origin, segmenter)
+        self._judge.end_source(self.time)
         if remember:
-            self._epoch += self.front.now + self.settings.sequence.bout_gap
+            self._epoch += self.time + self.settings.sequence.bout_gap
+            if segmenter and self._segmenter:
+                segmenter.restore(self._segmenter.state())
         else:
             self._forget()
-            self.regime = RegimeDetector(self.settings.change)
-            self.pool, self._index, self._epoch = TonePool(self.settings.tones), 0, 0.0
-        self._attach(origin)
+            self._regime = RegimeDetector(self.settings.change)
+            self._segmenter, self._index, self._epoch = None, 0, 0.0
+        self._attach(origin, front, segmenter)
 
-    def _attach(self, origin: Origin) -> None:
-        bird = self.model if isinstance(self.model, FittedModel) else None
-        if bird and origin.kind == "midi":
+    def _front_for(self, origin: Origin, segmenter: Segmenter | None) -> tuple[Front, Segmenter | None]:
+        if origin.kind == "audio":
+            if self._has_own_segmenter and not segmenter:
+                raise SettingsError("this pipeline was given a segmenter: give it a new one for each source")
+            segmenter = segmenter or self._preset_segmenter(origin)
+            return AudioFront(segmenter, origin.rate), segmenter
+        if segmenter:
+            raise SettingsError(f"a segmenter cuts audio, and {origin.name} is not audio")
+        if origin.kind == "table":
+            return TableFront(), None
+        if self._bird:
             raise SettingsError(f"{origin.name} is MIDI, but the model is of a bird")
-        self.front = make_front(self.settings, origin, self.pool)
-        self.origin = origin
-        self.reflexes = Reflexes(self.settings, bird, self.front.segmenter, self._emit)
+        return MidiFront(MidiSegmenter(self.settings.midi)), None
+
+    def _preset_segmenter(self, origin: Origin) -> Segmenter:
+        kind = kind_of(self.settings)
+        if kind.segmenter is None:
+            raise SettingsError(
+                f"{origin.name} is audio, which the {kind.name} preset cannot hear: use music"
+            )
+        return kind.segmenter(self.settings, origin.rate)
+
+    def _attach(self, origin: Origin, front: Front, segmenter: Segmenter | None) -> None:
+        self.origin, self._front, self._segmenter = origin, front, segmenter or self._segmenter
         self._bouts = Bouts(self.settings.sequence)
         self._undecided = False
         """Whether a sound has begun that may yet be rejected."""
         self._decided = 0.0
-        pooled = self.settings.preset == "tones" and isinstance(self.front, AudioFront)
-        labels = frozenset(map(str, range(len(self.settings.tones.frequencies) if pooled else 0)))
-        self.expectation.attend(self.front.spread, self.front.pitch_slope, labels)
+        self._loop.attend(segmenter.glimpses if segmenter else None)
+        if segmenter:
+            self._expectation.attend(front.spread, segmenter.pitch_slope, segmenter.expected_labels)
+        else:
+            self._expectation.attend(front.spread, None, frozenset())
 
     def _take(self, report: Report | Hole) -> None:
         self._wait_until(report.onset if isinstance(report, Hole) else report.decided)
@@ -118,9 +256,9 @@ class Pipeline:
         if isinstance(report, Start):
             self._undecided = True
             self._emit(Onset, report.decided, index=self._index, onset=report.onset)
-            self.reflexes.begin(self._index, report.onset)
+            self._loop.begin(self._index, report.onset)
         elif isinstance(report, Glimpse):
-            self.reflexes.glimpse(report, self.expectation, self._epoch)
+            self._loop.glimpse(report, self._expectation, self._epoch)
         elif isinstance(report, Sound):
             self._undecided = False
             self._hear(report)
@@ -132,10 +270,10 @@ class Pipeline:
 
     def _hear(self, sound: Sound) -> None:
         index, self._index = self._index, self._index + 1
-        previous, time = self.expectation.previous, self._epoch + sound.onset
-        masked = self.reflexes.is_masked(sound.onset, sound.decided if sound.offset is None else sound.offset)
-        heard = sound._replace(label=self.reflexes.early_label or NOISE, vector=None) if masked else sound
-        label, ppm, hmm, viewpoints = self.expectation.hear(heard, time, learn=not masked)
+        previous, time = self._expectation.previous, self._epoch + sound.onset
+        masked = self._loop.is_masked(sound.onset, sound.decided if sound.offset is None else sound.offset)
+        heard = sound._replace(label=self._loop.early_label or NOISE, vector=None) if masked else sound
+        label, ppm, hmm, viewpoints = self._expectation.hear(heard, time, learn=not masked)
         event = self._emit(
             Surprise,
             sound.decided,
@@ -149,14 +287,14 @@ class Pipeline:
             viewpoints=viewpoints if self.settings.sequence.viewpoints else UNSET,
             masked=masked,
         )
-        self.reflexes.end(event, self._epoch)
+        self._loop.end(event)
         if label == NOISE:
             self._bouts.fall_silent(sound.onset)
         else:
             self._bouts.add(index, sound.onset, sound.offset)
         watched = ppm is not None or (hmm is not None and previous is not None)
-        if watched and (change := self.regime.update(observation_of(event, previous, time))):
-            self.reflexes.changed(self._emit_change(event, change), self._epoch)
+        if watched and (change := self._regime.update(observation_of(event, previous, time))):
+            self._loop.changed(self._emit_change(event, change))
 
     def _emit_change(self, sound: Surprise, change: RegimeChange) -> Change:
         return self._emit(
@@ -194,13 +332,13 @@ class Pipeline:
 
     def _end_bout(self, decided: float, cause: BoutCause) -> None:
         if extent := self._bouts.end_bout():
-            self.expectation.end_context()
-            self.reflexes.triggers.end_bout()
+            self._expectation.end_context()
+            self._loop.end_bout()
             self._emit(Bout, decided, cause=cause, **asdict(extent))
 
     def _forget(self) -> None:
-        self.expectation.forget()
-        self.regime.reset()
+        self._expectation.forget()
+        self._regime.reset()
 
     def _emit(self, kind: type[Kind], decided: float, **fields: Any) -> Kind:
         if self._clock is not None:

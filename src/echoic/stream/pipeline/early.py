@@ -7,7 +7,7 @@ from echoic.events import NOISE
 from echoic.models.early import cues, decide
 from echoic.stream.pipeline.expectation import Expectation
 from echoic.stream.pipeline.fitted import FittedModel
-from echoic.stream.segment.onset_frames import FRAME_VALUES, FRAMES, OnsetFramer
+from echoic.stream.segment.birdsong.onset_frames import FRAMES
 from echoic.stream.segment.sounds import Glimpse
 
 
@@ -27,33 +27,26 @@ class SequenceCues:
 
 
 class EarlyLabeller:
-    def __init__(self, model: FittedModel, framer: OnsetFramer, confidence: float, deadline: float) -> None:
+    def __init__(self, model: FittedModel, confidence: float, deadline: float) -> None:
         assert model.early
-        self._discriminant, self._framer = model.early, framer
-        self._confidence, self._deadline = confidence, deadline
+        self._discriminant, self._confidence, self._deadline = model.early, confidence, deadline
         self._sequence = SequenceCues(model)
-        self._frames = np.zeros((FRAMES, FRAME_VALUES))
-        self._cues = np.zeros(0)
-        self._done = 0
+        self._cues: Floats | None = None
         self.undecided = False
 
     def begin(self) -> None:
-        self._done, self.undecided = 0, True
+        self._cues, self.undecided = None, True
 
     def hear(self, glimpse: Glimpse, expectation: Expectation, onset_time: float) -> tuple[str, float] | None:
         """The label and its probability, once for a sound at most."""
-        if not self._done:
-            self._cues = self._sequence.at(expectation, onset_time)
-        self._done = self._framer.extend(self._frames, self._done, glimpse.samples, glimpse.floor_db)
-        if not self._done:
+        frames, classes = glimpse.frames, self._sequence.class_labels
+        if not len(frames):
             return None
-        label, probability = decide(
-            *self._discriminant[:3], self._frames[: self._done], self._cues, self._sequence.class_labels
-        )
-        is_last = self._done == FRAMES or glimpse.next - glimpse.onset > self._deadline
+        if self._cues is None:
+            self._cues = self._sequence.at(expectation, onset_time)
+        label, probability = decide(*self._discriminant[:3], frames, self._cues, classes)
+        is_last = len(frames) == FRAMES or glimpse.next - glimpse.onset > self._deadline
         found = label >= 0 and probability >= (min(0.5, self._confidence) if is_last else self._confidence)
-        found = found and self._discriminant.is_familiar(
-            self._frames[: self._done], self._sequence.class_labels == label
-        )
+        found = found and self._discriminant.is_familiar(frames, classes == label)
         self.undecided = not (found or is_last)
         return (self._sequence.labels[label], probability) if found else None

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,8 +44,8 @@ class Expectation:
             name: Predictor(settings, size, model.pieces(name) if isinstance(model, CorpusModel) else ())
             for name, size in sizes.items()
         }
-        self.labels, self._viewpoints = self._predictors["label"], Viewpoints()
-        self.hmm: OnlineHMM | None = None
+        self._labels, self._viewpoints = self._predictors["label"], Viewpoints()
+        self._hmm: OnlineHMM | None = None
         self._time, self._paused, self.previous = -math.inf, 0.0, None
         if self._bird:
             self._prime(self._bird.repertoire)
@@ -53,29 +54,48 @@ class Expectation:
         self, spread: Floats | None, pitch_slope: Floats | None, expected_labels: frozenset[str]
     ) -> None:
         """Prepare for a source."""
-        self.labels.expected_labels, self._pitch_slope = expected_labels, pitch_slope
-        if spread is not None and (self.hmm is None or len(spread) != len(self._spread)):
+        self._labels.expected_labels, self._pitch_slope = expected_labels, pitch_slope
+        if spread is not None and (self._hmm is None or len(spread) != len(self._spread)):
             self._spread: Floats = spread
-            self.hmm = OnlineHMM(self._settings.hmm, spread)
+            self._hmm = OnlineHMM(self._settings.hmm, spread)
             self._reset_hmm()
 
     def chances(self, labels: Sequence[str], time: float) -> Floats:
         """The probability that each label comes next."""
-        symbols = [self.labels.symbol(label) for label in labels]
-        return self.labels.model.predict(self._clock(time))[symbols]
+        symbols = [self._labels.symbol(label) for label in labels]
+        return self._labels.model.predict(self._clock(time))[symbols]
+
+    def predict(self, time: float, *, ends_context: bool = False, forgets: bool = False) -> dict[str, float]:
+        """The flags say what the silence until then would do. That is tried on a copy."""
+        predictor = deepcopy(self._labels) if ends_context or forgets else self._labels
+        if forgets:
+            predictor.forget()
+        elif ends_context:
+            predictor.end_context()
+        return predictor.predict(self._clock(time))
+
+    @property
+    def evictions(self) -> int:
+        return self._labels.model.evictions
+
+    def warm_up(self) -> None:
+        """Run the kernels that a few sounds may not reach. What was learned is then of no use."""
+        model = self._labels.model
+        model.update(0, 0.0)
+        model.grow(model.alphabet_size + 1)
 
     def hear(self, sound: Sound, time: float, *, learn: bool = True) -> Verdicts:
         """The models then learn from the sound, unless they are frozen."""
         learn = learn and not self.frozen
         label, hmm, viewpoints = sound.label, None, dict[str, ViewpointResult]()
-        if sound.vector is not None and self.hmm is not None:
-            step, slope = self.hmm.update(sound.vector, learn), self._pitch_slope
-            shift = None if slope is None else self.hmm.displacement(step.state, sound.vector, slope)
+        if sound.vector is not None and self._hmm is not None:
+            step, slope = self._hmm.update(sound.vector, learn), self._pitch_slope
+            shift = None if slope is None else self._hmm.displacement(step.state, sound.vector, slope)
             hmm, label = HMMResult(*step[:-1], shift), label or step.label
         if label is None or label == NOISE:
             return Verdicts(NOISE, None, hmm, viewpoints)
         now = self._clock(time)
-        ppm = self.labels.update(label, now, learn)
+        ppm = self._labels.update(label, now, learn)
         if len(self._predictors) > 1:
             for name, seen in self._viewpoints.of(label, time, sound.features).items():
                 if name in self._predictors:
@@ -93,8 +113,8 @@ class Expectation:
         self._viewpoints.end_context()
         for predictor in self._predictors.values():
             predictor.end_context()
-        if self.hmm is not None:
-            self.hmm.new_sequence()
+        if self._hmm is not None:
+            self._hmm.new_sequence()
 
     def forget(self) -> None:
         for predictor in self._predictors.values():
@@ -110,31 +130,33 @@ class Expectation:
             for part, arrays in predictor.state().items()
         }
         return groups | {
-            "clock": {"format": 1, "paused": self._paused},
-            "hmm": self.hmm.state() if self.hmm else {},
+            "clock": {"format": 1, "paused": self._paused, "frozen": int(self.frozen)},
+            "hmm": self._hmm.state() if self._hmm else {},
         }
 
     def restore(self, groups: Mapping[str, Mapping[str, Any]], shift: float) -> None:
         """Go on from a `state()`, under a clock that reads `shift` more than its own did."""
-        shift += float(SavedArrays(groups["clock"], "clock's", 1).floats("paused", (), 0, 1e12))
+        clock = SavedArrays(groups["clock"], "clock's", 1)
+        shift += float(clock.floats("paused", (), 0, 1e12))
+        self.frozen, self._paused = bool(clock.integers("frozen", (), 0, 1)), 0.0
         for name, predictor in self._predictors.items():
             predictor.restore(groups[f"{name}/alphabet"], groups[f"{name}/ppm"], shift)
         times = (predictor.model.last_time for predictor in self._predictors.values())
         self._time = max((time for time in times if time is not None), default=-math.inf)
-        if self.hmm:
-            self.hmm.restore(groups["hmm"])
+        if self._hmm:
+            self._hmm.restore(groups["hmm"])
         self.end_context()
 
     def _prime(self, repertoire: Repertoire) -> None:
         """Hear the bird's song, as if it had ended one bout gap before the stream began."""
-        symbols = np.array([self.labels.symbol(label) for label in repertoire.labels], np.int64)
+        symbols = np.array([self._labels.symbol(label) for label in repertoire.labels], np.int64)
         times = repertoire.times - repertoire.times.max(initial=0) - self._settings.sequence.bout_gap
         for bout in zip(np.split(symbols, repertoire.ends), np.split(times, repertoire.ends), strict=True):
-            self.labels.model.model_sequence(*bout)
-        self.labels.keep_as_start()
+            self._labels.model.model_sequence(*bout)
+        self._labels.keep_as_start()
 
     def _reset_hmm(self) -> None:
-        if self.hmm and self._bird:
-            self.hmm.restore(self._bird.hmm)
-        elif self.hmm:
-            self.hmm.reset()
+        if self._hmm and self._bird:
+            self._hmm.restore(self._bird.hmm)
+        elif self._hmm:
+            self._hmm.reset()

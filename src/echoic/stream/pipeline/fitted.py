@@ -12,17 +12,17 @@ from pydantic import ValidationError
 
 from echoic.checks import SavedArrays
 from echoic.compiled import Floats, Integers
-from echoic.config.birdsong import BirdsongSettings
+from echoic.config.birdsong import FEATURE_SETTINGS, BirdsongSettings
 from echoic.config.settings import LONGEST_LABEL, Settings
 from echoic.errors import InputError, SettingsError
 from echoic.events import NOISE
 from echoic.formats.archive import Groups, read_archive, write_archive
 from echoic.models.early import Discriminant, Timing
 from echoic.models.hmm.snapshot import Snapshot
-from echoic.stream.segment.onset_frames import FRAME_VALUES, FRAMES
+from echoic.stream.segment.birdsong.onset_frames import FRAME_VALUES, FRAMES
+from echoic.stream.segment.registry import kind_of
 
 FORMAT = 1
-FEATURE_SETTINGS = ("low_hz", "high_hz", "window_s")
 
 
 class Repertoire(NamedTuple):
@@ -44,7 +44,7 @@ class Repertoire(NamedTuple):
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class FittedModel:
     """A bird's segmentation, labels and sequence statistics. Get one from `fit` or `load`."""
 
@@ -52,6 +52,9 @@ class FittedModel:
     hmm: Snapshot
     repertoire: Repertoire
     early: Discriminant | None = None
+
+    def __repr__(self) -> str:
+        return f"<FittedModel of {len(self.repertoire.labels):,} syllables, labelled {' '.join(self.labels)}>"
 
     @property
     def labels(self) -> list[str]:
@@ -64,7 +67,7 @@ class FittedModel:
 
     def applied_to(self, settings: Settings) -> Settings:
         """The settings with the model's segmentation, except where the user has left the defaults."""
-        if settings.preset != "birdsong":
+        if not kind_of(settings).is_song:
             raise SettingsError(f"this model is for the birdsong preset, not {settings.preset}")
         changed = settings.birdsong.model_dump(exclude_defaults=True)
         for key in FEATURE_SETTINGS:
@@ -123,7 +126,7 @@ class FittedModel:
         return cls(birdsong, parts["hmm"], Repertoire(labels, times, ends), early)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class CorpusModel:
     """Pieces as each viewpoint labels them. Long-term models learn them on loading."""
 
@@ -131,6 +134,9 @@ class CorpusModel:
     """The labels, and each viewpoint's; empty where it has none."""
     ends: Integers
     polyphony: str
+
+    def __repr__(self) -> str:
+        return f"<CorpusModel of {len(self.columns['label']):,} sounds in {len(self.ends):,} pieces>"
 
     def label_counts(self) -> dict[str, int]:
         return dict(sorted(Counter(self.columns["label"]).items()))
@@ -155,6 +161,12 @@ class CorpusModel:
         write_archive(Path(path), {"model": own, "corpus": {"format": FORMAT, **columns}})
 
     @classmethod
+    def load(cls, path: str | Path) -> "CorpusModel":
+        if not isinstance(model := load_model(path), CorpusModel):
+            raise InputError(f"{path} is a model of a bird, not of a corpus")
+        return model
+
+    @classmethod
     def _of(cls, parts: Groups) -> "CorpusModel":
         saved, corpus = (SavedArrays(parts[name], "model", FORMAT) for name in ("model", "corpus"))
         count = len(corpus.texts("label", (None,)))
@@ -163,6 +175,7 @@ class CorpusModel:
 
 
 def load_model(path: str | Path) -> FittedModel | CorpusModel:
+    """Whichever kind `fit` saved there."""
     parts = read_archive(Path(path), "model")
     try:
         return (CorpusModel if "corpus" in parts else FittedModel)._of(parts)

@@ -7,17 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from echoic.blocks import Lost, Midi, Origin, Row, Tick
+from echoic.blocks import Lost, Midi, Row, Tick, as_samples
 from echoic.compiled import Floats, Samples
-from echoic.config.settings import Settings
-from echoic.errors import InputError, SettingsError
+from echoic.errors import InputError
 from echoic.events import GapCause
-from echoic.stream.segment.birdsong import BirdsongSegmenter
-from echoic.stream.segment.midi import MidiSegmenter
-from echoic.stream.segment.music import MusicSegmenter
-from echoic.stream.segment.sounds import AudioSegmenter, Report, Sound, Start, Stop
-from echoic.stream.segment.tone_pool import TonePool
-from echoic.stream.segment.tones import ToneSegmenter
+from echoic.stream.segment.midi.segmenter import MidiSegmenter
+from echoic.stream.segment.sounds import Report, Segmenter, Sound, Start, Stop
 
 LOUDEST_VALID = 1e6
 INVALID_HOLD = 0.01
@@ -34,9 +29,7 @@ class Hole(NamedTuple):
 
 class Front(ABC):
     spread: Floats | None = None
-    """The segmenter's spread, or None if its sounds have no features for the HMM."""
-    pitch_slope: Floats | None = None
-    segmenter: Any = None
+    """That of its sounds' vectors, or None if they have none for the HMM."""
     now = 0.0
 
     @property
@@ -57,10 +50,9 @@ class Front(ABC):
 
 
 class AudioFront(Front):
-    def __init__(self, segmenter: AudioSegmenter, rate: int) -> None:
-        self.segmenter: AudioSegmenter = segmenter
+    def __init__(self, segmenter: Segmenter, rate: int) -> None:
+        self._segmenter = segmenter
         self.spread, self._rate = segmenter.spread, rate
-        self.pitch_slope = getattr(segmenter, "pitch_slope", None)
         self._position = 0
         self._invalid: tuple[float, int] | None = None
         """When the present run of invalid samples began, and the first sample to trust again."""
@@ -70,7 +62,7 @@ class AudioFront(Front):
         return self._invalid[0] if self._invalid else (self._position + 0.5) / self._rate
 
     def push(self, block: Samples) -> Iterable[Report | Hole]:
-        samples = _as_samples(block)
+        samples = as_samples(block)
         energy = float(np.vdot(samples, samples))
         if self._invalid or not energy < LOUDEST_VALID**2:
             return self._push_around_invalid(samples)
@@ -79,12 +71,12 @@ class AudioFront(Front):
     def _listen(self, samples: Samples) -> Iterable[Report]:
         self._position += len(samples)
         self.now = self._position / self._rate
-        return self.segmenter.push(samples)
+        return self._segmenter.push(samples)
 
     def _skip(self, count: int) -> Sequence[Report]:
         self._position += count
         self.now = self._position / self._rate
-        return self.segmenter.interrupt(count)
+        return self._segmenter.interrupt(count)
 
     def _push_around_invalid(self, samples: Samples) -> Iterator[Report | Hole]:
         start, end, hold = self._position, self._position + len(samples), round(INVALID_HOLD * self._rate)
@@ -104,16 +96,6 @@ class AudioFront(Front):
         invalid, self._invalid = self._invalid, None
         reports = self._skip(round(seconds * self._rate))
         return [*reports, Hole(invalid[0], self.now, "invalid")] if invalid else reports
-
-
-def _as_samples(block: Any) -> Samples:
-    samples = np.asarray(block)
-    if samples.ndim != 1 or samples.dtype.kind not in "if":
-        raise InputError("audio must be a one-dimensional array of floats or signed integers: one channel")
-    if samples.dtype.kind == "i":
-        return np.asarray(samples / -float(np.iinfo(samples.dtype).min), np.float32)
-    # Kernels are compiled for one type of array only, and a read-only array is another type.
-    return samples.astype(np.float32, order="C", copy=not samples.flags.writeable)
 
 
 class MidiFront(Front):
@@ -148,21 +130,3 @@ class TableFront(Front):
     def interrupt(self, seconds: float) -> Sequence[Report]:
         self.now += seconds
         return ()
-
-
-def make_front(settings: Settings, origin: Origin, pool: TonePool) -> Front:
-    if origin.kind == "table":
-        return TableFront()
-    if origin.kind == "midi":
-        return MidiFront(MidiSegmenter(settings.midi))
-    segmenter: AudioSegmenter
-    match settings.preset:
-        case "tones":
-            segmenter = ToneSegmenter(settings.tones, origin.rate, pool)
-        case "music":
-            segmenter = MusicSegmenter(settings.music, origin.rate)
-        case "birdsong":
-            segmenter = BirdsongSegmenter(settings.birdsong, origin.rate)
-        case "midi":
-            raise SettingsError(f"{origin.name} is audio, which the midi preset cannot hear: use music")
-    return AudioFront(segmenter, origin.rate)

@@ -82,13 +82,26 @@ class Predictor:
         symbol = self.symbol(label)
         if self._long_term is None:
             return PPMResult(*self.model.update(symbol, time, learn))
-        self._long_term.resize(self.model.alphabet_size)
-        joint = combine(self.model.predict(time), self._long_term.predict(), self._settings.long_term.bias)
+        joint = self._chances(time)
         short, long = self.model.update(symbol, time, learn), self._long_term.update(symbol, learn=False)
         bits, entropy = -math.log2(joint[symbol]), float(-joint @ np.log2(joint))
         return PPMResult(
             bits, bits, entropy, short.model_order, short.information_content, long.information_content
         )
+
+    def predict(self, time: float) -> dict[str, float]:
+        """Expected labels that are still unheard each have the chance of one unused symbol."""
+        chances = self._chances(time).tolist()
+        labels = [*self._symbols, *sorted(self.expected_labels - self._symbols.keys())]
+        # More may be expected than the alphabet has room for. Each would then widen it, so none has a share.
+        return dict(zip(labels if len(labels) <= len(chances) else self._symbols, chances, strict=False))
+
+    def _chances(self, time: float) -> Floats:
+        short = self.model.predict(time, noise_free=True)
+        if self._long_term is None:
+            return short
+        self._long_term.resize(self.model.alphabet_size)
+        return combine(short, self._long_term.predict(), self._settings.long_term.bias)
 
     def state(self) -> dict[str, dict[str, Any]]:
         labels = {

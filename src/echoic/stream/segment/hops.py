@@ -1,12 +1,12 @@
 """Turns blocks of any size into the fixed hops that aubio needs."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 
 import numpy as np
 
 from echoic.compiled import Samples
-from echoic.stream.segment.sounds import Report
+from echoic.stream.segment.sounds import Report, Segmenter
 
 
 def power_of_two(samples: float) -> int:
@@ -19,7 +19,7 @@ def level_db(samples: Samples) -> float:
     return 10 * math.log10(max(float(samples @ samples) / len(samples) - mean * mean, 1e-20))
 
 
-class HopSegmenter(ABC):
+class HopSegmenter(Segmenter):
     """Calls `_step` once per hop, with the latest `history` samples at hand."""
 
     def __init__(self, rate: int, hop: int, history: int) -> None:

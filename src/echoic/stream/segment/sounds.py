@@ -1,7 +1,8 @@
-"""What a segmenter reports. All times are seconds of stream time."""
+"""What a segmenter is, and what it reports. All times are seconds of stream time."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Protocol
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
 from echoic.compiled import Floats, Samples
 
@@ -37,31 +38,62 @@ class Stop(NamedTuple):
 
 
 class Glimpse(NamedTuple):
-    """The sound that has started is still sounding. Only birdsong gives these, and only on request."""
+    """A look at a sound that has started and is still sounding. It comes only on request."""
 
     onset: float
     decided: float
     next: float
     """When another glimpse can come."""
     samples: Samples
-    floor_db: float
+    """The sound so far."""
+    frames: Floats
+    """A description of its first moments, a row for each."""
 
 
 Report = Start | Glimpse | Sound | Stop
 
 
-class AudioSegmenter(Protocol):
-    """Cuts one channel into sounds, causally: its reports do not depend on the size of the blocks."""
+class Glimpses(Protocol):
+    """What a segmenter offers if a sound can be named and measured before it ends."""
 
-    @property
-    def spread(self) -> Floats:
-        """How much each element of `Sound.vector` varies between sounds of one kind."""
-        ...
+    def want(self, wanted: bool) -> None:
+        """Begin or stop giving glimpses of the present sound."""
 
+    def measure(self, glimpse: Glimpse, seconds: float) -> dict[str, float]:
+        """The features of the last part of a glimpse."""
+
+
+class Segmenter(Protocol):
+    """Cuts one channel into sounds, causally: its reports must not depend on the size of the blocks.
+
+    A subclass needs only `push` and `interrupt`, and `spread` if it leaves the naming to the HMM.
+    """
+
+    spread: Floats | None = None
+    """How much each element of `Sound.vector` varies between sounds of one kind."""
+    pitch_slope: Floats | None = None
+    """Times a vector, its derivative as the pitch rises. With it, events have `hmm.pitch_shift`."""
+    expected_labels: frozenset[str] = frozenset()
+    """If there are any, another label widens the sequence model's alphabet at once."""
+    glimpses: Glimpses | None = None
+
+    @abstractmethod
     def push(self, samples: Samples) -> Iterable[Report]:
         """Take the next samples: contiguous, finite, full scale 1. They may be heard only as it iterates."""
-        ...
 
+    @abstractmethod
     def interrupt(self, lost_samples: int) -> Sequence[Report]:
         """The input broke off or ended: finish any open sound, then advance the clock past the loss."""
-        ...
+
+    @property
+    def noise_floor_db(self) -> float | None:
+        """The level of the background in dBFS, if it is followed."""
+        return None
+
+    def state(self) -> dict[str, Any]:
+        """What it has learned that should outlast this source, as numbers and arrays."""
+        return {}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """Go on from another segmenter's `state()`."""
+        return

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -34,7 +34,7 @@ class MqttSink(Sink[Entry]):
 
     name = "mqtt"
 
-    def __init__(self, settings: Settings, log: EventLog, status: Callable[[], dict[str, Any]]) -> None:
+    def __init__(self, settings: Settings, log: EventLog, status: Callable[[], Mapping[str, Any]]) -> None:
         super().__init__(RECENT)
         self._settings = settings.mqtt
         self._log = log

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -10,15 +10,13 @@ from typing import Any
 import numpy as np
 
 from echoic.checks import SavedArrays
-from echoic.detectors.regime.observations import Observation
 from echoic.errors import EchoicError, OutputError
 from echoic.formats.archive import Groups, read_archive, write_archive
 from echoic.stream.pipeline.core import Pipeline
-from echoic.stream.pipeline.fitted import FEATURE_SETTINGS
+from echoic.stream.segment.registry import kind_of
 from echoic.stream.state.folder import set_aside
 
-FILE, FORMAT = "checkpoint.npz", 1
-LARGEST = 1e300
+FILE, FORMAT = "checkpoint.npz", 2
 
 log = logging.getLogger(__name__)
 
@@ -26,24 +24,15 @@ log = logging.getLogger(__name__)
 def _identity(pipeline: Pipeline, model_hash: str | None) -> str:
     """What the learned state would mean nothing without."""
     settings = pipeline.settings
-    features = (
-        [getattr(settings.birdsong, key) for key in FEATURE_SETTINGS] if settings.preset == "birdsong" else []
-    )
+    features = kind_of(settings).feature_identity(settings)
     return " ".join(map(str, (settings.preset, pipeline.origin.kind, model_hash, *features)))
 
 
 def take_checkpoint(pipeline: Pipeline, model_hash: str | None, folder: Path) -> Callable[[], None]:
     """Copies the state, which is quick, and returns the slow part: a function that writes it."""
-    groups, history = pipeline.expectation.state(), pipeline.regime.history()
-    groups["checkpoint"] = {
-        "format": FORMAT,
-        "identity": _identity(pipeline, model_hash),
-        "utc": time.time(),
-        "time": pipeline.model_time,
-        "rate_of_sounds": pipeline.regime.rate_of_sounds(pipeline.model_time),
-        **pipeline.pool.state(),
-    }
-    return lambda: write_archive(folder / FILE, groups | {"history": _as_arrays(list(history))})
+    state = pipeline.deferred_state()
+    own = {"format": FORMAT, "identity": _identity(pipeline, model_hash), "utc": time.time()}
+    return lambda: write_archive(folder / FILE, state() | {"checkpoint": own})
 
 
 def resume(pipeline: Pipeline, model_hash: str | None, folder: Path) -> None:
@@ -51,10 +40,25 @@ def resume(pipeline: Pipeline, model_hash: str | None, folder: Path) -> None:
     if not (path := folder / FILE).exists():
         return
     try:
-        _restore(pipeline, model_hash, read_archive(path, "checkpoint"))
+        groups = _migrated(read_archive(path, "checkpoint"))
+        saved = SavedArrays(groups["checkpoint"], "checkpoint's", FORMAT)
+        is_ours = saved.texts("identity", ()) == [_identity(pipeline, model_hash)]
+        saved.require(is_ours, "its model, preset or band was another")
+        pipeline.restore(groups, max(0.0, time.time() - float(saved.floats("utc", (), 0, 1e12))))
     except EchoicError as error:
-        pipeline.reset()
         log.warning("starting afresh, as %s; it is kept as %s", error, set_aside(path))
+
+
+def _migrated(groups: Groups) -> Groups:
+    """Format 1 kept several parts' state in its own group, and had none for rules or for freezing."""
+    own, one = groups["checkpoint"], np.array(1)
+    if np.array_equal(own.get("format", 0), one):
+        groups["pipeline"] = groups["segmenter"] = own
+        groups["regime"] = own | groups["history"]
+        groups["rules"] = {"format": one, "names": np.array([], np.str_)}
+        groups["clock"]["frozen"] = np.array(0)
+        groups["checkpoint"] = own | {"format": np.array(FORMAT)}
+    return groups
 
 
 class Checkpoints:
@@ -83,53 +87,3 @@ class Checkpoints:
             if not self.failure:
                 log.warning("%s: still listening", error)
             self.failure = str(error)
-
-
-def _restore(pipeline: Pipeline, model_hash: str | None, groups: Groups) -> None:
-    saved = SavedArrays(groups["checkpoint"], "checkpoint's", FORMAT)
-    saved.require(
-        saved.texts("identity", ()) == [_identity(pipeline, model_hash)],
-        "its model, preset or band was another",
-    )
-    downtime = max(0.0, time.time() - float(saved.floats("utc", (), 0, LARGEST)))
-    shift = -float(saved.floats("time", (), 0, 1e12)) - downtime
-    history = _from_arrays(SavedArrays(groups["history"], "detector's", FORMAT), shift)
-    sounds, seconds = saved.floats("rate_of_sounds", (2,), 0, LARGEST).tolist()
-    pipeline.expectation.restore(groups, shift)
-    pipeline.pool.restore(saved)
-    pipeline.regime.resume(history, sounds, seconds, -downtime)
-
-
-def _as_arrays(history: Sequence[Observation]) -> dict[str, Any]:
-    names = sorted({name for sound in history for name in sound.values})
-    return {
-        "format": FORMAT,
-        "labels": np.array([sound.label for sound in history], np.str_),
-        "previous": np.array([sound.previous or "" for sound in history], np.str_),
-        "times": np.array([sound.time for sound in history]),
-        "names": np.array(names, np.str_),
-        # The largest number stands for a value that a sound does not have.
-        "values": np.array(
-            [[sound.values.get(name, LARGEST) for sound in history] for name in names]
-        ).reshape(len(names), len(history)),
-    }
-
-
-def _from_arrays(saved: SavedArrays, shift: float) -> list[Observation]:
-    labels, names = saved.texts("labels", (None,)), saved.texts("names", (None,))
-    times = (saved.floats("times", (len(labels),), -1e12, 1e12) + shift).tolist()
-    values = saved.floats("values", (len(names), len(labels)), -LARGEST, LARGEST).T.tolist()
-    return [
-        Observation(
-            label,
-            previous or None,
-            time,
-            {name: value for name, value in zip(names, row, strict=True) if value < LARGEST},
-            0,
-            time,
-            "an earlier run",
-        )
-        for label, previous, time, row in zip(
-            labels, saved.texts("previous", (len(labels),)), times, values, strict=True
-        )
-    ]

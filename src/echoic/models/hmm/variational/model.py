@@ -66,6 +66,9 @@ class VariationalHMM:
         self.bounds: list[float] = []
         """The lower bound on the log marginal likelihood at each iteration, in nats."""
 
+    def __repr__(self) -> str:
+        return f"VariationalHMM(states={self.states}, order={self.order}, seed={self.seed})"
+
     def fit(
         self,
         sequences: Sequences | Data,

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from echoic.compiled import kernel
-
-NOTHING, OPENED, CLOSED, OVERRAN, GLIMPSED = range(5)
+from echoic.stream.segment.birdsong.finder import CLOSED, NOTHING, OPENED, OVERRAN
 
 CONVINCING = 5.0
 """A sound is announced once its levels, in margins above the floor, add up to this. Flickers never do."""

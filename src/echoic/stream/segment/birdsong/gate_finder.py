@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from echoic.compiled import Records, Samples, kernel
 from echoic.config.birdsong import BirdsongSettings
-from echoic.stream.segment.band import band_pass, filter_sample, listening_band
-from echoic.stream.segment.gate import CLOSED, GATE, GLIMPSED, NOTHING, OVERRAN, step_gate
-from echoic.stream.segment.noise_floor import (
+from echoic.stream.segment.birdsong.band import band_pass, filter_sample, listening_band
+from echoic.stream.segment.birdsong.finder import CLOSED, GLIMPSED, NOTHING, OVERRAN, Finder, Span
+from echoic.stream.segment.birdsong.gate import GATE, step_gate
+from echoic.stream.segment.birdsong.noise_floor import (
     NOISE_FLOOR,
     SILENCE_DB,
     SILENCE_POWER,
@@ -40,16 +41,7 @@ _LISTENER = np.dtype(
 )
 
 
-class Span(NamedTuple):
-    """What the gate has just done, and to which sound. Positions are samples since the stream began."""
-
-    outcome: int
-    first: int
-    last: int
-    now: int
-
-
-class SoundFinder:
+class GateFinder(Finder):
     def __init__(self, settings: BirdsongSettings, rate: int) -> None:
         self._frame_length = max(1, round(settings.smoothing_s * rate / _FRAMES_PER_SMOOTHING))
         self._origin = 0  # The stream's sample count where the input began or last broke off.
@@ -64,13 +56,11 @@ class SoundFinder:
         return float(self._floor["level_db"])
 
     def push(self, samples: Samples) -> Iterator[Span]:
-        """While a span is the latest, `samples` can fetch its sound."""
         position = 0
         while position := _listen(self._state, self._recent, samples, position):
             yield self._span(int(self._listener["outcome"]))
 
     def interrupt(self, lost_samples: int) -> Iterator[Span]:
-        """Close any open sound, then advance past the loss."""
         if self._gate["is_announced"]:
             yield self._span(CLOSED)
         self._origin += int(self._listener["heard"]) + lost_samples
@@ -79,7 +69,6 @@ class SoundFinder:
             self._state[field] = 0
 
     def glimpse(self, first: int, hop: int) -> None:
-        """Report the open sound every `hop` samples from `first` on, whenever it is loud. 0 stops that."""
         self._listener["glimpse_at"], self._listener["glimpse_hop"] = first, hop
 
     def samples(self, first: int, last: int) -> Samples:

@@ -6,8 +6,8 @@ import numpy as np
 
 from echoic.compiled import Floats, Samples, vector_kernel
 from echoic.config.birdsong import BirdsongSettings
-from echoic.stream.segment.band import listening_band
-from echoic.stream.segment.syllable import band_edges
+from echoic.stream.segment.birdsong.band import listening_band
+from echoic.stream.segment.birdsong.syllable import band_edges
 
 FRAMES = 16
 SHAPES = 14

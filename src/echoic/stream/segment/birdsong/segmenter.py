@@ -2,31 +2,35 @@
 
 from collections.abc import Iterator
 
-from echoic.compiled import Floats, Samples
+import numpy as np
+
+from echoic.compiled import Samples
 from echoic.config.birdsong import BirdsongSettings
 from echoic.events import NOISE
-from echoic.stream.segment.finder import SoundFinder, Span
-from echoic.stream.segment.gate import CLOSED, GLIMPSED, OPENED
-from echoic.stream.segment.onset_frames import OnsetFramer
-from echoic.stream.segment.sounds import Glimpse, Report, Sound, Start
-from echoic.stream.segment.syllable import SyllableDescriber
+from echoic.stream.segment.birdsong.finder import CLOSED, GLIMPSED, OPENED, Finder, Span
+from echoic.stream.segment.birdsong.gate_finder import GateFinder
+from echoic.stream.segment.birdsong.onset_frames import FRAME_VALUES, FRAMES, OnsetFramer
+from echoic.stream.segment.birdsong.syllable import SyllableDescriber
+from echoic.stream.segment.sounds import Glimpse, Glimpses, Report, Segmenter, Sound, Start
 
 
 def is_syllable(span: Span, settings: BirdsongSettings, rate: int) -> bool:
     return span.outcome == CLOSED and span.last - span.first >= settings.shortest_syllable_s * rate
 
 
-class BirdsongSegmenter:
-    """An `AudioSegmenter` for syllables separated by quiet. It leaves their naming to the HMM."""
+class BirdsongSegmenter(Segmenter, Glimpses):
+    """Describes what a `finder` finds, by default a level gate, and leaves the naming to the HMM."""
 
-    def __init__(self, settings: BirdsongSettings, rate: int) -> None:
+    def __init__(self, settings: BirdsongSettings, rate: int, finder: Finder | None = None) -> None:
         self._settings, self._rate = settings, rate
-        self._finder = SoundFinder(settings, rate)
+        self._finder = finder or GateFinder(settings, rate)
         self._describer = SyllableDescriber(settings, rate)
-        self.framer = OnsetFramer(settings, rate)
+        self._framer = OnsetFramer(settings, rate)
         self._shift = round(settings.onset_shift_s * rate)
         self._onset = 0.0
-        self.spread: Floats = self._describer.spread
+        self.glimpses = self
+        self._frames, self._framed = np.zeros((FRAMES, FRAME_VALUES)), 0
+        self.spread = self._describer.spread
         self.pitch_slope = self._describer.pitch_slope
 
     @property
@@ -38,13 +42,11 @@ class BirdsongSegmenter:
         """Lazy, so that the caller can ask for glimpses of a sound on seeing it start."""
         return map(self._report, self._finder.push(samples))
 
-    def want_glimpses(self, wanted: bool) -> None:
-        """Of the present sound."""
-        self._finder.glimpse(self.framer.first if wanted else 0, self.framer.hop)
+    def want(self, wanted: bool) -> None:
+        self._finder.glimpse(self._framer.first if wanted else 0, self._framer.hop)
 
-    def measure(self, samples: Samples, seconds: float) -> dict[str, float]:
-        """The features of the last part of a glimpse."""
-        return self._describer.describe(samples[-round(seconds * self._rate) :]).features
+    def measure(self, glimpse: Glimpse, seconds: float) -> dict[str, float]:
+        return self._describer.describe(glimpse.samples[-round(seconds * self._rate) :]).features
 
     def interrupt(self, lost_samples: int) -> list[Report]:
         return [self._report(span) for span in self._finder.interrupt(lost_samples)]
@@ -53,10 +55,14 @@ class BirdsongSegmenter:
         rate = self._rate
         if span.outcome == OPENED:
             self._onset = min(max(0, span.first + self._shift), span.now) / rate
+            self._framed = 0
             return Start(self._onset, span.now / rate)
         if span.outcome == GLIMPSED:
-            samples, following = self._finder.samples(span.first, span.now), span.now + self.framer.hop
-            return Glimpse(self._onset, span.now / rate, following / rate, samples, self.noise_floor_db)
+            samples, following = self._finder.samples(span.first, span.now), span.now + self._framer.hop
+            self._framed = self._framer.extend(self._frames, self._framed, samples, self.noise_floor_db)
+            return Glimpse(
+                self._onset, span.now / rate, following / rate, samples, self._frames[: self._framed].copy()
+            )
         offset, decided = max(self._onset, span.last / rate), span.now / rate
         if not is_syllable(span, self._settings, rate):
             return Sound(self._onset, offset, decided, NOISE, {"duration": offset - self._onset}, None)

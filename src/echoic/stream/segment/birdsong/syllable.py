@@ -7,10 +7,10 @@ import numpy as np
 
 from echoic.compiled import Floats, Samples, kernel
 from echoic.config.birdsong import BirdsongSettings
-from echoic.stream.segment.band import Band, listening_band
-from echoic.stream.segment.noise_floor import SILENCE_POWER
-from echoic.stream.segment.spectra import ShortTimeSpectra
-from echoic.stream.segment.syllable_pitch import PitchMeter
+from echoic.stream.segment.birdsong.band import Band, listening_band
+from echoic.stream.segment.birdsong.noise_floor import SILENCE_POWER
+from echoic.stream.segment.birdsong.spectra import ShortTimeSpectra
+from echoic.stream.segment.birdsong.syllable_pitch import PitchMeter
 
 _BANDS = 32
 _SLICES = 8

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from echoic.compiled import Floats, Samples, kernel
-from echoic.stream.segment.band import Band
-from echoic.stream.segment.spectra import ShortTimeSpectra, fast_size
+from echoic.stream.segment.birdsong.band import Band
+from echoic.stream.segment.birdsong.spectra import ShortTimeSpectra, fast_size
 
 _WINDOWS = 5
 _LOWEST_SHARE_OF_BAND = 0.7  # A harmonic stack may have its fundamental just under the band.

@@ -1,5 +1,6 @@
 """The labels of tones."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -24,10 +25,10 @@ class TonePool:
     def state(self) -> dict[str, Any]:
         """The tones outside the pool."""
         first = self._limit - MOST_NEW_TONES
-        return {"new_tones": self._pitches[first:].copy()}
+        return {"format": 1, "new_tones": self._pitches[first:].copy()}
 
-    def restore(self, saved: SavedArrays) -> None:
-        for pitch in saved.floats("new_tones", (None,), -100, 300).tolist():
+    def restore(self, state: Mapping[str, Any]) -> None:
+        for pitch in SavedArrays(state, "tone pool's", 1).floats("new_tones", (None,), -100, 300).tolist():
             self.label(pitch)
 
     def label(self, pitch: float) -> str:

@@ -6,7 +6,9 @@ It is reported as soon as a window that lies inside it has a clear pitch.
 
 import math
 from collections import deque
+from collections.abc import Mapping
 from itertools import islice
+from typing import Any
 
 import aubio
 import numpy as np
@@ -16,9 +18,9 @@ from echoic.config.segmenters import ToneSettings
 from echoic.events import NOISE
 from echoic.stream.segment.hops import HopSegmenter, level_db, power_of_two
 from echoic.stream.segment.pitch import semitones
-from echoic.stream.segment.sinusoid import refine_frequency, samples_since_break
 from echoic.stream.segment.sounds import Sound, Start, Stop
-from echoic.stream.segment.tone_pool import TonePool
+from echoic.stream.segment.tones.pool import TonePool
+from echoic.stream.segment.tones.sinusoid import refine_frequency, samples_since_break
 
 HOP = 0.00133
 SHORTEST_WINDOW = 0.0107
@@ -42,10 +44,11 @@ PRIMING_HOPS = 32
 class ToneSegmenter(HopSegmenter):
     spread = np.array([0.1])
 
-    def __init__(self, settings: ToneSettings, rate: int, pool: TonePool) -> None:
+    def __init__(self, settings: ToneSettings, rate: int) -> None:
         shortest = power_of_two(SHORTEST_WINDOW * rate * 1.2)
         super().__init__(rate, power_of_two(HOP * rate), 5 * shortest)
-        self._settings, self._pool = settings, pool
+        self._settings, self._pool = settings, TonePool(settings)
+        self.expected_labels = frozenset(map(str, range(len(settings.frequencies))))
         self._pitch = {
             size: aubio.pitch("yinfast", size, size, rate) for size in (shortest, 2 * shortest, 4 * shortest)
         }
@@ -58,6 +61,12 @@ class ToneSegmenter(HopSegmenter):
         """Whole periods of the tone that is sounding, in samples; 0 in silence."""
         self._candidate: float | None = None
         self._break_off()
+
+    def state(self) -> dict[str, Any]:
+        return self._pool.state()
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self._pool.restore(state)
 
     def _break_off(self) -> None:
         if self._lag:

@@ -1,0 +1,47 @@
+"""Hands a live pipeline's events to all that want them, the most urgent first."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from echoic.events import Event, Surprise, Trigger
+from echoic.stream.actions.actor import Actor
+from echoic.stream.clock import StreamClock
+from echoic.stream.live.metrics import Metrics
+from echoic.stream.live.outlets import Outlets
+from echoic.stream.live.recent import Recent
+from echoic.stream.pipeline.core import Pipeline
+from echoic.stream.state.clips import Clips
+
+
+@dataclass(kw_only=True)
+class FanOut:
+    pipeline: Pipeline
+    clock: StreamClock
+    actor: Actor
+    outlets: Outlets
+    clips: Clips | None
+    recent: Recent
+    metrics: Metrics
+    last_sound: float = field(default_factory=time.monotonic)
+
+    def send(self, events: Sequence[Event]) -> None:
+        settings = self.pipeline.settings
+        if events:
+            for event in events:
+                if isinstance(event, Trigger):
+                    self.actor.act(event)
+                elif isinstance(event, Surprise) and event.ppm:
+                    self.last_sound = time.monotonic()
+            self.outlets.offer(events)
+            if settings.output.lsl and self.actor.lsl:
+                self.actor.lsl.offer(events)
+            if self.clips:
+                self.clips.offer(events)
+            self.recent.offer(events, self.pipeline)
+            self.metrics.count(
+                settings.stream, events, time.perf_counter() - self.clock.moment(events[0].decided)
+            )
+        if settings.rules:
+            for decision in self.pipeline.take_withheld():
+                self.outlets.record(decision)
