@@ -97,15 +97,11 @@ def test_a_feature_is_watched_on_request_and_only_above_its_smallest_change():
 def test_the_budget_converts_between_events_and_days():
     for settings in ({"budget": 200_000}, {"budget_days": 10}):
         detector = RegimeDetector(ChangeSettings(**settings))
-        assert detector.status(0)["warming_up"]
+        assert detector.warming_up
         for number in range(5000):
             detector.update(Observation("a", "a", number * 86_400 / 20_000, {}))
-        status = detector.status(21_600)
-        assert status == {
-            "warming_up": False,
-            "budget_events": 200_000,
-            "budget_days": pytest.approx(10, rel=0.01),
-        }
+        assert not detector.warming_up
+        assert detector.budget(21_600) == (200_000, pytest.approx(10, rel=0.01))
 
 
 @pytest.mark.parametrize("seed", range(5))

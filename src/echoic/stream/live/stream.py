@@ -173,7 +173,7 @@ class LiveStream:
             disk_error=next(filter(None, failures), None),
             seconds_since_sound=time.monotonic() - (session.fan_out.last_sound if session else self._started),
             dropped_clips=clips.dropped if clips else None,
-            **self.outlets.status(),
+            **self.outlets.status(),  # type: ignore[typeddict-item]
         )
         if session is None:
             return status
