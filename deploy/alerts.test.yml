@@ -49,7 +49,7 @@ tests:
               summary: The input is overdriven
   - interval: 1m
     input_series:
-      - series: 'echoic_seconds_since_sound{stream="cage"}'
+      - series: 'echoic_seconds_since_song{stream="cage"}'
         values: 57300+60x20
     alert_rule_test:
       - {eval_time: 2m, alertname: EchoicNoSong}
@@ -58,7 +58,7 @@ tests:
         exp_alerts:
           - exp_labels: {stream: cage}
             exp_annotations:
-              summary: Nothing has been heard for longer than a night
+              summary: No song has been heard for longer than a night
   - interval: 1m
     input_series:
       - series: 'echoic_backlog_events{stream="cage"}'

@@ -23,10 +23,10 @@ groups:
         annotations:
           summary: The input is overdriven
       - alert: EchoicNoSong
-        expr: echoic_seconds_since_sound > 16 * 3600
+        expr: echoic_seconds_since_song > 16 * 3600
         for: 0m
         annotations:
-          summary: Nothing has been heard for longer than a night
+          summary: No song has been heard for longer than a night
       - alert: EchoicBacklog
         expr: echoic_backlog_events > 100
         for: 5m

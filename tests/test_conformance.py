@@ -109,9 +109,13 @@ def test_fitted_models_are_saved_whole(bird, tmp_path):
         assert repr(echoic.load_model(tmp_path / "second")) == text
 
 
-@pytest.fixture(params=["tones", "music", "birdsong", "claps"])
-def cutter(request, monkeypatch):
+@pytest.fixture(params=["tones", "music", "birdsong", "ear", "claps"])
+def cutter(request, monkeypatch, bird):
     """A way to make a segmenter, and a sound that it cuts up."""
+    if request.param == "ear":
+        model = echoic.FittedModel.load(bird)
+        settings = model.applied_to(echoic.load_settings("birdsong"))
+        return lambda: model.segmenter(settings, RATE), sing("abca", RATE).samples
     if request.param == "claps":
         kinds = []
         monkeypatch.setattr(echoic, "register", kinds.append)

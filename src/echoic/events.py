@@ -159,6 +159,7 @@ class Bout(Event, frozen=True, kw_only=True):
     last_index: Index
     sounds: Annotated[int, Meta(description="How many sounds it had, not counting rejected ones.")]
     cause: BoutCause
+    kind: Annotated[Literal["song", "calls"], Meta(description="Birdsong only.")] | UnsetType = UNSET
 
 
 class Gap(Event, frozen=True, kw_only=True):

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from echoic.config.settings import InputSettings
-from echoic.offline.report.snippets import Span, read_snippets
+from echoic.formats.snippets import Span, read_snippets
 from support import rig
 from support.inputs import tone_audio, transition, write_audio, write_table
 from support.synthetic_song import sing

@@ -105,7 +105,7 @@ def test_patterns_surprise_and_change():
 
 def test_our_own_playback_neither_triggers_nor_teaches(bird):
     pipeline = echoic.Pipeline(
-        echoic.load_settings("birdsong", None, {"model": bird, "rules": {"any": {}}}),
+        echoic.load_settings("birdsong", None, {"model": bird, "rules": {"any": {"within": "any"}}}),
         Origin("mic", "audio", RATE),
     )
     before = pipeline.state()

@@ -49,7 +49,10 @@ def test_twenty_files_are_judged_as_one(expected, options, tmp_path):
 def test_kept_files_are_judged_again_with_the_refractory_time_running_on(tmp_path):
     for number in range(4):
         write_audio(tmp_path / f"{number}.wav", sing("abc" * 3, seed=number).samples, 32000)
-    arguments = [tmp_path, *flags("rules.r.refractory=3", "rules.r.catch=0.5", preset="birdsong")]
+    arguments = [
+        tmp_path,
+        *flags("rules.r.refractory=3", "rules.r.catch=0.5", "rules.r.within=any", preset="birdsong"),
+    ]
     expected = timeless(analysed(*arguments))
     assert len(of_type(expected, "trigger")) == 3
     for _ in range(2):

@@ -28,7 +28,7 @@ for command in (
     *(research.trials, research.tune, research.synth),
     *(reference.settings, reference.schema),
 ):
-    app.command()(command)
+    app.command(cls=birds.FitCommand if command is birds.fit else None)(command)
 
 
 def _print_version(asked: bool) -> None:

@@ -29,8 +29,14 @@ class BirdsongSettings(Section):
     """The same, while the sound is still too short to be a syllable: it decides what leads one in."""
     longest_click_s: float = Field(default=0.0, ge=0.0, le=1.0)
     """A sound this short never leads a syllable in."""
-    shortest_syllable_s: float = Field(default=0.025, ge=0.0, le=1.0)
-    """A shorter sound is rejected as noise."""
+    shortest_syllable_s: float = Field(default=0.02, ge=0.0, le=1.0)
+    """A shorter sound is rejected as noise, unless it is loud and tonal."""
+    shortest_whistle_s: float = Field(default=0.008, ge=0.0, le=1.0)
+    """A loud, tonal sound need only be this long, as in a canary's trills."""
+    echo_depth_db: float = Field(default=9.0, ge=0.0, le=60.0)
+    """In a place that rings, what stays this far under the fading peak is its echo. 0 turns this off."""
+    trim_edges: bool = True
+    """Whether to part a faint lead-in from its syllable, and keep a syllable that the input starts in."""
     longest_syllable_s: float = Field(default=1.0, ge=0.01, le=10.0)
     """A sound that lasts this long is closed, rejected as noise, and becomes the new noise floor."""
     onset_shift_s: float = Field(default=0.0, ge=-0.05, le=0.05)

@@ -15,7 +15,7 @@ class EarlySettings(Section):
     confidence: float = Field(default=0.98, gt=0, le=1)
     """A label goes out as soon as it is this probable."""
     deadline: float = Field(default=0.045, gt=0, le=1)
-    """Seconds after the onset at which the best label goes out anyway, if it is more likely than not."""
+    """Seconds after the onset from which, within the bird's own song, a likely label will do."""
 
 
 class Stimulus(Section):
@@ -46,6 +46,8 @@ class Rule(Section):
     """The sound's label, or a list of labels that will do. Unset, any but `-`."""
     after: tuple[str, ...] = Field(default=(), max_length=64)
     """The labels just before it in the bout: `"ab"` or `["a", "b"]`. `*` is any one, and `a|b` either."""
+    within: Literal["song", "any"] = "song"
+    """For birdsong audio: `any` lets the rule fire on calls and on a bout's first sound too."""
     feature: str | None = None
     """A feature to compare, such as `frequency_hz`; or `surprise`, the noise-free information content."""
     at: float = Field(default=0.02, gt=0, le=0.5)

@@ -45,6 +45,8 @@ class InputSettings(Section):
 class SequenceSettings(Section):
     bout_gap: float = Field(default=1.0, ge=0)
     """A pause longer than this many seconds ends the context and keeps the memory. 0 turns this off."""
+    song_gap: float = Field(default=0.3, gt=0)
+    """For birdsong: sounds within this many seconds of each other may be song, and others are calls."""
     trial_silence: float = Field(default=0.0, ge=0)
     """A silence longer than this many seconds starts a new trial, as a trial mark does. 0 turns this off."""
     trial_intervals: float = Field(default=10.0, ge=0)
@@ -53,6 +55,11 @@ class SequenceSettings(Section):
     """Whether a new trial starts the models and the detector afresh. Otherwise it only ends the bout."""
     viewpoints: tuple[Literal["pitch", "pitch_class", "interval", "contour", "ioi_ratio", "chord"], ...] = ()
     """For notes: further views of each sound to predict, each with a model and a surprise of its own."""
+
+
+class FitSettings(Section):
+    effort: float = Field(default=1.0, ge=0.05, le=100)
+    """Scales the time that `fit` spends on learning to hear a bird. More helps a little in a hard room."""
 
 
 class LongTermSettings(Section):
@@ -132,6 +139,7 @@ class Settings(Section):
     ppm: PPMSettings = Field(default_factory=PPMSettings)
     long_term: LongTermSettings = Field(default_factory=LongTermSettings)
     change: ChangeSettings = Field(default_factory=ChangeSettings)
+    fit: FitSettings = Field(default_factory=FitSettings)
     early: EarlySettings = Field(default_factory=EarlySettings)
     rules: dict[str, Rule] = Field(default_factory=dict, max_length=100)
     """Trigger rules, each under its own name."""

@@ -24,7 +24,7 @@ COLUMNS = (
     *("state", "probability", "surprise", "sequence_surprise", "acoustic_surprise", "pitch_shift"),
     "confidence",
     *("signal", "direction", "change_index", "change_onset", "before", "after", "cause", "sounds"),
-    *("rule", "catch", "outcome", "action", "reason"),
+    *("rule", "catch", "outcome", "action", "reason", "kind"),
 )
 BIDS_COLUMNS: dict[str, dict[str, str]] = {
     "onset": {"Description": "From the start of the stream, or from --zero.", "Units": "s"},

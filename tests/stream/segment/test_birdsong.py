@@ -135,3 +135,35 @@ def test_the_hmm_names_the_syllables():
     hmm = OnlineHMM(HMMSettings(), BirdsongSegmenter(DEFAULTS, RATE).spread)
     labels = "abcabbcacb" * 3
     assert "".join(hmm.update(s.vector).label for s in accepted(listen(sing(labels).samples))) == labels
+
+
+def test_a_brief_whistle_is_a_syllable_and_a_click_of_its_length_is_not():
+    samples, length = sing("", lead_s=0.6).samples, round(0.01 * RATE)
+    samples[8000 : 8000 + length] += (
+        0.1 * np.hanning(length) * np.sin(2 * np.pi * 3000 * np.arange(length) / RATE)
+    )
+    samples[16000 : 16000 + length] += np.random.default_rng(0).normal(0, 0.05, length)
+    assert onsets(samples) == pytest.approx([0.25], abs=0.005)
+
+
+def test_a_rustle_that_leads_a_syllable_in_is_parted_from_it():
+    song = sing("c", lead_s=0.5)
+    song.samples[round(0.475 * RATE) : round(0.5 * RATE)] *= 5
+    assert onsets(song.samples) == pytest.approx([0.5], abs=0.005)
+
+
+def test_a_syllable_that_the_input_starts_in_is_kept():
+    song = sing("cab", lead_s=0, noise=3e-4)
+    assert onsets(song.samples[300:]) == pytest.approx(
+        [0, *np.subtract(song.onsets[1:], 300 / RATE)], abs=0.005
+    )
+
+
+def test_an_echo_does_not_join_syllables_wholesale():
+    song, rng = sing("abcd" * 10, noise=0), np.random.default_rng(0)
+    response = rng.normal(size=12800) * 10 ** (-3 * np.linspace(0, 1, 12800))
+    response *= 0.4 / np.linalg.norm(response)
+    response[0] = 1
+    ringing = signal.fftconvolve(song.samples, response) + rng.normal(0, 1e-4, len(song.samples) + 12799)
+    found = np.array(onsets(ringing.astype(np.float32)))
+    assert np.mean(np.abs(found - np.array(song.onsets)[:, None]).min(axis=1) < 0.01) > 0.7

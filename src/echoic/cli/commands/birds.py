@@ -3,9 +3,10 @@
 import json
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
+from typer.core import TyperCommand
 
 from echoic.cli.commands.report import check_page_destination
 from echoic.cli.common import (
@@ -16,6 +17,7 @@ from echoic.cli.common import (
     Preset,
     check_folder_of,
     check_settings,
+    complain,
     print_table,
     settings_from,
 )
@@ -25,6 +27,19 @@ if TYPE_CHECKING:
     from echoic.stream.pipeline.fitted import CorpusModel, FittedModel
 
 
+class FitCommand(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """All paths up to the next option belong to `--room`. They would otherwise be taken for song."""
+        spelt, in_room = list[str](), False
+        for word in args:
+            if word.startswith("-"):
+                in_room = word.partition("=")[0] == "--room"
+            elif in_room and spelt[-1] != "--room":
+                spelt.append("--room")
+            spelt.append(word)
+        return super().parse_args(ctx, spelt)
+
+
 def fit(
     paths: Paths,
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the model.")],
@@ -32,6 +47,10 @@ def fit(
     labels: Annotated[
         bool, typer.Option("--labels", help="Use the annotations beside the recordings.")
     ] = False,
+    room: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="PATH...", help="Recordings of the place without the bird's song."),
+    ] = None,
     model: Annotated[
         Path | None, typer.Option(metavar="FILE", help="An earlier model, whose label names to keep.")
     ] = None,
@@ -51,9 +70,12 @@ def fit(
         check_page_destination(gallery)
     with SkippedFiles() as skipped:
         with stages() as progress:
-            fitted = fit_model(paths, settings, labels=labels, progress=progress, on_error=skipped.add)
+            fitted = fit_model(
+                paths, settings, labels=labels, room=room or (), progress=progress, on_error=skipped.add
+            )
         fitted.save(out)
         _print_labels(fitted)
+        _print_quality(fitted, labels)
         if gallery:
             from echoic.offline.report.sources import of_fit
 
@@ -184,3 +206,22 @@ def _check_destination(path: Path) -> None:
 
 def _print_labels(model: "FittedModel | CorpusModel") -> None:
     print_table(("label", "count"), model.label_counts().items())
+
+
+def _print_quality(model: "FittedModel | CorpusModel", annotated: bool) -> None:
+    from echoic.stream.pipeline.fitted import FittedModel
+
+    if not isinstance(model, FittedModel) or not model.quality or not model.ear:
+        return
+    syllables, errors, not_found = model.quality
+    if syllables:
+        against = "" if annotated else ", against the types that the fit itself found"
+        complain(f"syllable error {errors / syllables:.1%} on {syllables:,} held-out syllables{against}")
+    else:
+        complain("the error is unknown, as there is too little song to hold any out")
+    if not_found:
+        complain(
+            f"cannot find these types more often than not: {', '.join(not_found)}; they need more examples"
+        )
+    if unheard := sorted(set(model.labels) - set(model.ear.labels)):
+        complain(f"kept from the earlier model, but not heard, so with no early labels: {', '.join(unheard)}")

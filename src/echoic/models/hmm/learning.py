@@ -67,14 +67,20 @@ class Shapes(NamedTuple):
 
 @kernel
 def step(
-    memory: Memory, shapes: Shapes, tuning: Tuning, vector: Floats, learn: bool
+    memory: Memory, shapes: Shapes, tuning: Tuning, vector: Floats, handicaps: Floats, learn: bool
 ) -> tuple[int, float, float, float]:
-    """Return the state (-1 if unheard), its posterior and prior probabilities, and the log evidence."""
+    """Return the state (-1 if unheard), its posterior and prior probabilities, and the log evidence.
+
+    `handicaps` are taken from the log densities of as many states as there are of them.
+    """
     unheard = len(memory.weights)
     transitions = _transitions(memory, tuning.birth_weight)
     prediction, posterior = np.empty(unheard + 1), np.empty(unheard + 1)
     predict(memory.belief, transitions, prediction)
-    log_evidence = condition(prediction, _log_densities(memory, shapes, tuning.novelty, vector), posterior)
+    densities = _log_densities(memory, shapes, tuning.novelty, vector)
+    for state in range(len(handicaps)):
+        densities[state] -= handicaps[state]
+    log_evidence = condition(prediction, densities, posterior)
     state = best = int(np.argmax(posterior))
     probability = posterior[best]
     if learn:

@@ -16,7 +16,10 @@ ESTABLISHED = 4
 RECURRING = 6
 """A state with a borrowed label gets a lasting one after this many."""
 RESEMBLING, ALIKE = 7.0, 1.5
-"""Squared distances for each feature: within `RESEMBLING` a label is borrowed, within `ALIKE` it is kept."""
+"""Squared distances for each feature: within `RESEMBLING` a label is borrowed, within `ALIKE` it is kept.
+
+Chosen on three Bengalese finches.
+"""
 
 
 def label_name(number: int) -> str:
@@ -41,10 +44,11 @@ class Names:
         self.by_state = given + [UNNAMED] * (slots - len(given))
         self._known = known
 
-    def label(self, state: int, memory: Memory, shapes: Shapes) -> str:
+    def label(self, state: int, memory: Memory, shapes: Shapes, barred: Collection[str] = ()) -> str:
+        """It borrows no label that is `barred`."""
         if name := self.by_state[state]:
             return name
-        kin, distance = self.nearest(memory.means[state], memory, shapes)
+        kin, distance = self.nearest(memory.means[state], memory, shapes, barred)
         if memory.heard[state] < RECURRING:
             if distance < RESEMBLING:
                 return kin
@@ -53,10 +57,14 @@ class Names:
         self.by_state[state] = kin if distance < ALIKE and kin != NOISE else unused_name(self.by_state)
         return self.by_state[state]
 
-    def nearest(self, vector: Floats, memory: Memory, shapes: Shapes) -> tuple[str, float]:
+    def nearest(
+        self, vector: Floats, memory: Memory, shapes: Shapes, barred: Collection[str] = ()
+    ) -> tuple[str, float]:
         """The label of the closest established state, and its squared distance for each feature."""
-        lenders = np.array([bool(name) for name in self.by_state]) & (memory.heard >= ESTABLISHED)
-        state, distance = _nearest(vector, np.flatnonzero(lenders), memory.means, shapes.whiteners)
+        lenders = np.array([bool(name) and name not in barred for name in self.by_state]) & (
+            memory.heard >= ESTABLISHED
+        )
+        state, distance = closest(vector, np.flatnonzero(lenders), memory.means, shapes.whiteners)
         return self.by_state[state], distance / len(vector)
 
     def divide(self, parent: int, child: int) -> None:
@@ -66,7 +74,7 @@ class Names:
 
 
 @kernel
-def _nearest(vector: Floats, candidates: Integers, means: Floats, whiteners: Floats) -> tuple[int, float]:
+def closest(vector: Floats, candidates: Integers, means: Floats, whiteners: Floats) -> tuple[int, float]:
     best, least = 0, np.inf
     for state in candidates:
         distance = squared_distance(whiteners[state], means[state], vector)

@@ -17,6 +17,7 @@ from echoic.models.hmm.snapshot import Snapshot, from_snapshot, take_snapshot
 from echoic.models.hmm.splitting import review
 
 SPARE_SLOTS = 16  # Room for states is made as they come.
+_NO_HANDICAPS = np.zeros(0)
 _FARTHEST = 1e6  # In spreads. Clipping there keeps every square finite and every covariance invertible.
 
 
@@ -92,14 +93,12 @@ class OnlineHMM:
             self.restore(self.state())  # One sound may both be born and split a state.
         memory, shapes, names = self._memory, self._shapes, self._names
         context = memory.belief.copy()
-        state, probability, prior, log_density = step(memory, shapes, self._tuning, white, bool(learn))
-        if state < 0:
-            kin, distance = names.nearest(white, memory, shapes)
-            label = kin if distance < RESEMBLING else NOISE
-        else:
-            if learn and memory.weights[state] == 1.0:
-                names.by_state[state] = UNNAMED
-            label = names.label(state, memory, shapes)
+        state, probability, prior, log_density = step(
+            memory, shapes, self._tuning, white, self._handicaps(), bool(learn)
+        )
+        if learn and memory.weights[state] == 1.0:
+            names.by_state[state] = UNNAMED
+        label = self._label(state, white)
         if label == NOISE:
             memory.belief[:] = context
         if (
@@ -110,6 +109,19 @@ class OnlineHMM:
         surprise = self._unit_bits - log_density / math.log(2)
         sequential = math.log2(1 / min(prior, 1.0))
         return Inference(state, probability, surprise, sequential, surprise - sequential, label)
+
+    def _handicaps(self) -> Floats:
+        return _NO_HANDICAPS
+
+    def _label(self, state: int, white: Floats) -> str:
+        if state >= 0:
+            return self._names.label(state, self._memory, self._shapes)
+        kin, distance = self._names.nearest(white, self._memory, self._shapes)
+        return kin if distance < RESEMBLING else NOISE
+
+    def distance(self, vector: Floats) -> float:
+        """From the closest established state: squared and for each feature, so about 1 for its own."""
+        return self._names.nearest(self._whitening @ vector, self._memory, self._shapes)[1]
 
     def displacement(self, state: int, vector: Floats, slope: Floats) -> float | None:
         """How far a sound lies from its state along the direction `slope @ mean`, by weighted least squares.

@@ -35,13 +35,18 @@ def review(memory: Memory, shapes: Shapes, state: int, *, is_noise: bool) -> int
         memory.belief[child] += memory.belief[state]
         memory.belief[state] = 0.0
     for slot, group in ((state, vectors[~leaving]), (child, vectors[leaving])):
-        memory.weights[slot] = memory.heard[slot] = len(group)
-        memory.recent[slot, : len(group)] = group
-        memory.means[slot] = group.mean(axis=0)
-        centred = group - memory.means[slot]
-        memory.scatters[slot] = centred.T @ centred
-        reshape(memory, shapes, slot)
+        start_from(memory, shapes, slot, group)
     return child
+
+
+def start_from(memory: Memory, shapes: Shapes, slot: int, group: Floats) -> None:
+    """As if the state had heard only these sounds."""
+    memory.weights[slot] = memory.heard[slot] = len(group)
+    memory.recent[slot, : len(group)] = group
+    memory.means[slot] = group.mean(axis=0)
+    centred = group - memory.means[slot]
+    memory.scatters[slot] = centred.T @ centred
+    reshape(memory, shapes, slot)
 
 
 def _like(latest: Floats, vectors: Floats) -> NDArray[np.bool_] | None:

@@ -1,34 +1,36 @@
 """From recordings to a fitted model."""
 
-import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from echoic.blocks import Row
+from echoic.compiled import Samples
 from echoic.config.settings import Settings
 from echoic.errors import InputError, SettingsError
 from echoic.events import NOISE
 from echoic.formats.annotations import ANNOTATION_SUFFIXES
 from echoic.formats.files import Paths, recordings
-from echoic.models.hmm.online import OnlineHMM
 from echoic.models.hmm.snapshot import Snapshot, snapshot_of_examples
 from echoic.offline.analyse import OnError
-from echoic.offline.fit.corpus import UNLABELLED, Corpus
-from echoic.offline.fit.early import fit_early
+from echoic.offline.fit.corpus import Corpus, Recording
+from echoic.offline.fit.discovery import discover
+from echoic.offline.fit.earlier import with_absent_types
 from echoic.offline.fit.files import TrainingFiles
+from echoic.offline.fit.lesson import Lesson, is_thorough, lesson_of
+from echoic.offline.fit.material import beginnings_of, excerpts_of, room_of, scale_of
 from echoic.offline.fit.prior import fit_corpus
-from echoic.offline.fit.segmentation import learn_segmentation
 from echoic.offline.fit.states import States, find_states, within_covariance
+from echoic.offline.fit.teaching import steps_for, teach
+from echoic.offline.fit.track import Scale
 from echoic.stream.pipeline.fitted import CorpusModel, FittedModel, Repertoire
-from echoic.stream.segment.birdsong.band import listening_band
 from echoic.stream.segment.registry import kind_of
 
-CONFIDENT = 0.99
+ENOUGH_SYLLABLES = 200
+"""With fewer annotated ones, the recordings that have no annotation are used too."""
 
 Progress = Callable[[str, float], None]
 
@@ -38,75 +40,89 @@ def fit(
     settings: Settings,
     *,
     labels: bool = False,
+    room: Paths = (),
     progress: Progress = lambda stage, share: None,
     on_error: OnError | None = None,
 ) -> FittedModel | CorpusModel:
-    """Learn a bird's syllable types and sequences, with the annotations beside the recordings if `labels`.
+    """Learn where a bird's syllables are, their types and their sequences.
 
-    If `settings.model` names an earlier model, its label names and segmentation are kept. Under another
-    preset, or from tables, learn a corpus's sequences as a long-term model.
+    With `labels`, the annotations beside the recordings are used. `room` has recordings of the place without
+    the bird's song, as has any recording whose annotation is empty. If `settings.model` names an earlier
+    model, its label names are kept. Under another preset, or from tables, learn a corpus's sequences as a
+    long-term model.
     """
-    found = recordings(paths)
+    found, rooms = recordings(paths), recordings(room)
     if not kind_of(settings).is_song or all(path.suffix.lower() in ANNOTATION_SUFFIXES for path in found):
+        if rooms:
+            raise SettingsError("--room is for learning a bird from its recordings, and this is a corpus")
         return fit_corpus(found, settings, partial(progress, "Reading"), on_error)
-    with threadpool_limits(1, "blas"):  # Restarts already use every core.
-        return _fit_bird(found, settings, labels, progress, on_error)
+    earlier = FittedModel.load(settings.model) if settings.model else None
+    settings = earlier.applied_to(settings) if earlier else settings
+    apart = {path.resolve() for path in rooms}
+    files = TrainingFiles([path for path in found if path.resolve() not in apart], settings.seed, on_error)
+    places = TrainingFiles(rooms + files.take_silent(), settings.seed, on_error)
+    with threadpool_limits(1, "blas"):  # The work is spread over the cores already.
+        return _fit_bird(files, places, earlier, settings, labels, progress)
 
 
 def _fit_bird(
-    found: list[Path], settings: Settings, labels: bool, progress: Progress, on_error: OnError | None
+    files: TrainingFiles,
+    places: TrainingFiles,
+    earlier: FittedModel | None,
+    settings: Settings,
+    labels: bool,
+    progress: Progress,
 ) -> FittedModel:
-    earlier = FittedModel.load(settings.model) if settings.model else None
-    settings = earlier.applied_to(settings) if earlier else settings
-    files = TrainingFiles(found, settings.seed, on_error)
+    progress("Reading", 0.0)
+    files.check(settings)
+    places.check(settings)
+    if not files.paths:
+        raise InputError("there is no recording of song: each is faulty, or has an empty annotation")
     annotations = files.annotations() if labels else {}
     if labels and not annotations:
         raise InputError("--labels found no annotations: put NAME.csv or the like beside each NAME.wav")
-    if annotations:
-        excerpts = files.excerpts(annotations, settings)
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            learned = learn_segmentation(excerpts, settings.birdsong, pool, partial(progress, "Segmentation"))
-        settings = settings.model_copy(update={"birdsong": learned})
-    heard = files.read(annotations, settings, partial(progress, "Listening"))
-    corpus = Corpus.of(heard, settings.sequence.bout_gap)
-    if labels and not set(corpus.labels) - {UNLABELLED, NOISE}:
-        raise InputError("no annotated syllable lies on a sound that was found: are the times in seconds?")
-    training = _with_earlier_labels(corpus, earlier, settings) if earlier else corpus
-    states = find_states(
-        training, settings.seed, earlier.labels if earlier else (), partial(progress, "Syllable types")
-    )
-    band, *others = {listening_band(settings.birdsong, recording.rate) for recording in heard}
-    if others:
-        raise InputError(
-            "the recordings' sample rates carry different bands: set birdsong.high_hz to fit all"
-        )
-    birdsong = settings.birdsong.model_copy(update={"high_hz": band.high_hz})
-    model = FittedModel(birdsong, _filter_state(training, states, settings), _repertoire(corpus, states))
-    progress("Early labels", 0.0)
-    return replace(model, early=fit_early(heard, states.of_sounds, model, settings))
+    scale = scale_of(files.paths + places.paths, settings)
+    birdsong = settings.birdsong.model_copy(update={"high_hz": scale.band.high_hz, "onset_shift_s": 0.0})
+    settings = settings.model_copy(update={"birdsong": birdsong})
+    room = room_of(beginnings_of(places.paths, scale), settings, scale)
+    lesson, start = _annotated_lesson(files, annotations, room, scale, settings), None
+    progress("Reading", 1.0)
+    if lesson is None:
+        lesson, start = discover(files, annotations, room, earlier, scale, settings, progress)
+    steps = steps_for(lesson, settings.fit.effort) // (2 if start else 1)
+    ear, quality = teach(lesson, steps, settings, partial(progress, "Learning to hear"), start)
 
-
-def _with_earlier_labels(corpus: Corpus, earlier: FittedModel, settings: Settings) -> Corpus:
-    """The earlier model labels what no annotation does, and adds its examples of types not heard today."""
-    hmm = OnlineHMM(settings.hmm, np.ones(corpus.vectors.shape[1]))
-    hmm.restore(earlier.hmm)
-    guesses = []
-    for sequence in corpus.sequences():
-        hmm.new_sequence()
-        guesses += [hmm.update(vector) for vector in sequence]
-    known = len(earlier.hmm["names"])
-    labels = [
-        given or (guess.label if guess.state < known and guess.probability > CONFIDENT else UNLABELLED)
-        for given, guess in zip(corpus.labels, guesses, strict=True)
+    heard = [
+        _as_named(recording) for recording in files.read(settings, ear, {}, partial(progress, "Listening"))
     ]
-    absent = set(earlier.labels) - set(labels)
-    vectors, ends = [corpus.vectors], list(corpus.ends)
-    for name, recent, heard in zip(*(earlier.hmm[key] for key in ("names", "recent", "heard")), strict=True):
-        if name in absent:
-            vectors.append(np.linalg.solve(earlier.hmm["whitening"], recent[: int(heard)].T).T)
-            labels += [str(name)] * len(vectors[-1])
-            ends.append(len(labels))
-    return corpus._replace(vectors=np.concatenate(vectors), ends=np.array(ends), labels=labels)
+    corpus = Corpus.of(heard, settings.sequence.bout_gap)
+    training = with_absent_types(corpus, earlier) if earlier else corpus
+    states = find_states(training, settings.seed, (), partial(progress, "Sequences"))
+    ear = ear._replace(names=[name if name in states.names else NOISE for name in ear.names])
+    hmm, repertoire = _filter_state(training, states, settings), _repertoire(corpus, states)
+    return FittedModel(birdsong, hmm, repertoire, ear=ear, quality=quality)
+
+
+def _annotated_lesson(
+    files: TrainingFiles,
+    annotations: Mapping[Path, list[Row]],
+    room: Samples,
+    scale: Scale,
+    settings: Settings,
+) -> Lesson | None:
+    """None unless the annotations are enough by themselves."""
+    syllables = [row for rows in annotations.values() for row in rows if row.label != NOISE]
+    if len(syllables) < (ENOUGH_SYLLABLES if len(annotations) < len(files.paths) else 1):
+        return None
+    if sum(row.offset is None for row in syllables) > len(syllables) / 10:
+        return None
+    excerpts = excerpts_of(annotations, settings, scale)
+    return lesson_of(excerpts, room, scale, 0.0) if excerpts and is_thorough(excerpts, scale) else None
+
+
+def _as_named(recording: Recording) -> Recording:
+    sounds = [sound for sound in recording.sounds if sound.label]
+    return recording._replace(sounds=sounds, labels=[str(sound.label) for sound in sounds])
 
 
 def _filter_state(corpus: Corpus, states: States, settings: Settings) -> Snapshot:

@@ -41,7 +41,7 @@ def compare(
 ) -> list[Candidate]:
     """Fits every order and size to three bouts in four. The highest bound comes first."""
     files = TrainingFiles(recordings(paths), settings.seed, on_error)
-    heard = files.read(files.annotations(), settings, lambda share: None, early=False)
+    heard = files.read(settings, None, files.annotations())
     corpus = Corpus.of(heard, settings.sequence.bout_gap)
     features = np.array([[sound.features[name] for name in PAPER_FEATURES] for sound in corpus.sounds])
     bouts = corpus.sequences(features if paper_features else None)

@@ -15,9 +15,9 @@ from echoic.formats.files import open_file
 from echoic.formats.reader import Reader
 from echoic.offline.scoring.measures import in_bouts, pair_up
 from echoic.stream.pipeline.fronts import AudioFront
-from echoic.stream.segment.birdsong.onset_frames import FRAME_VALUES, FRAMES
-from echoic.stream.segment.birdsong.segmenter import BirdsongSegmenter
-from echoic.stream.segment.sounds import Glimpse, Sound, Start
+from echoic.stream.segment.birdsong.ear import Ear
+from echoic.stream.segment.birdsong.segmenter import song_segmenter
+from echoic.stream.segment.sounds import Sound
 
 UNLABELLED = ""
 THOROUGH = 0.8
@@ -27,11 +27,12 @@ PAIRING = 0.03
 
 
 class Recording(NamedTuple):
+    path: Path
     sounds: list[Sound]
     labels: list[str]
     """For each sound, the annotated label, `NOISE` or `UNLABELLED`."""
-    beginnings: list[tuple[Sound, Floats]]
-    """Every sound, even if too short, with its first frames."""
+    lateness: list[float]
+    """Of each labelled sound's onset, after the annotated one."""
     seconds: float
     rate: int
 
@@ -77,25 +78,14 @@ def open_audio(path: Path, settings: Settings) -> Reader:
 
 
 def read_recording(
-    path: Path, settings: Settings, annotation: Sequence[Row] | None = None, *, early: bool = True
+    path: Path, settings: Settings, ear: Ear | None, annotation: Sequence[Row] = ()
 ) -> Recording:
-    """Without `early`, the sounds' first frames are left out."""
     with open_audio(path, settings) as source:
         rate = source.origin.rate
-        segmenter = BirdsongSegmenter(settings.birdsong, rate)
-        front = AudioFront(segmenter, rate)
-        beginnings, frames = [], np.empty((0, FRAME_VALUES))
-        for report in _reports(front, source):
-            if isinstance(report, Start):
-                segmenter.want(early)
-                frames = frames[:0]
-            elif isinstance(report, Glimpse):
-                if len(frames := report.frames) == FRAMES:
-                    segmenter.want(False)
-            elif isinstance(report, Sound):
-                beginnings.append((report, frames))
-    sounds = [sound for sound, _ in beginnings if sound.vector is not None]
-    return Recording(sounds, _labels(sounds, annotation or []), beginnings, front.now, rate)
+        front = AudioFront(song_segmenter(settings, ear, rate), rate)
+        reports = _reports(front, source)
+        sounds = [report for report in reports if isinstance(report, Sound) and report.vector is not None]
+    return Recording(path, sounds, *_labels(sounds, annotation), front.now, rate)
 
 
 def _reports(front: AudioFront, source: Reader) -> Iterator[object]:
@@ -104,10 +94,10 @@ def _reports(front: AudioFront, source: Reader) -> Iterator[object]:
     yield from front.interrupt(0.0)
 
 
-def _labels(sounds: Sequence[Sound], annotation: Sequence[Row]) -> list[str]:
-    labels = [UNLABELLED] * len(sounds)
+def _labels(sounds: Sequence[Sound], annotation: Sequence[Row]) -> tuple[list[str], list[float]]:
+    labels, lateness = [UNLABELLED] * len(sounds), list[float]()
     if not annotation or not sounds:
-        return labels
+        return labels, lateness
     onsets, offsets = np.array([(sound.onset, sound.offset) for sound in sounds]).T
     starts, ends = np.array([(row.onset, row.end) for row in annotation]).T
     for place, row in pair_up(onsets, starts, PAIRING).items():
@@ -115,10 +105,11 @@ def _labels(sounds: Sequence[Sound], annotation: Sequence[Row]) -> list[str]:
         whole = annotation[row].offset is None or overlap > 0.5 * (ends[row] - starts[row])
         if whole and annotation[row].label != NOISE:
             labels[place] = annotation[row].label
+            lateness.append(onsets[place] - starts[row])
     inside = in_bouts(onsets, annotation)
     passed = np.searchsorted(np.maximum.accumulate(ends) + 0.005, onsets)
     touched = np.asarray(np.searchsorted(starts, offsets) > passed)
     if inside.any() and touched[inside].mean() >= THOROUGH:
         for place in np.flatnonzero(inside & ~touched).tolist():
             labels[place] = labels[place] or NOISE
-    return labels
+    return labels, lateness

@@ -1,23 +1,21 @@
 """Reads as much of a set of recordings as a fit can use."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from echoic.blocks import Row
-from echoic.compiled import Samples
 from echoic.config.settings import Settings
 from echoic.errors import EchoicError
 from echoic.formats.annotation_files import annotation_of
 from echoic.offline.analyse import OnError, pass_on
 from echoic.offline.fit.corpus import Recording, open_audio, read_recording
-from echoic.offline.fit.segmentation import Excerpt
+from echoic.stream.segment.birdsong.ear import Ear
 
 MOST_SOUNDS = 30_000
 """More add nothing to a model. Recordings are taken from all over the set until there are this many."""
-MOST_EXCERPT_SAMPLES = 20_000_000
-LEAD_IN = 1.0
 
 
 class TrainingFiles:
@@ -31,9 +29,23 @@ class TrainingFiles:
         pass_on(error, self._on_error)
         self._paths.remove(path)
 
+    @property
+    def paths(self) -> list[Path]:
+        return list(self._paths)
+
+    def take_silent(self) -> list[Path]:
+        """Takes out those whose annotation is empty: they are of the place without the song."""
+        silent = []
+        for path in self.paths:
+            with suppress(EchoicError):  # A faulty annotation matters only where it is used.
+                if annotation_of(path) == []:
+                    silent.append(path)
+                    self._paths.remove(path)
+        return silent
+
     def annotations(self) -> dict[Path, list[Row]]:
         found = {}
-        for path in list(self._paths):
+        for path in self.paths:
             try:
                 if rows := annotation_of(path):
                     found[path] = rows
@@ -42,29 +54,17 @@ class TrainingFiles:
         self._paths.sort(key=lambda path: path not in found)
         return found
 
-    def excerpts(self, annotations: dict[Path, list[Row]], settings: Settings) -> list[Excerpt]:
-        excerpts, room = [], MOST_EXCERPT_SAMPLES
-        for path, rows in annotations.items():
-            if room > 0:
-                try:
-                    excerpts.append(_excerpt(path, rows, settings, room))
-                    room -= len(excerpts[-1].samples)
-                except EchoicError as error:
-                    self._skip(path, error)
-        return excerpts
-
     def read(
         self,
-        annotations: dict[Path, list[Row]],
         settings: Settings,
-        progress: Callable[[float], None],
-        *,
-        early: bool = True,
+        ear: Ear | None,
+        annotations: Mapping[Path, list[Row]],
+        progress: Callable[[float], None] = lambda share: None,
     ) -> list[Recording]:
-        heard, sounds, paths = {}, 0, list(self._paths)
+        heard, sounds, paths = {}, 0, self.paths
         for done, path in enumerate(paths, 1):
             try:
-                heard[path] = read_recording(path, settings, annotations.get(path), early=early)
+                heard[path] = read_recording(path, settings, ear, annotations.get(path, ()))
                 sounds += len(heard[path].sounds)
             except EchoicError as error:
                 self._skip(path, error)
@@ -73,22 +73,10 @@ class TrainingFiles:
                 break
         return [heard[path] for path in self._in_order if path in heard]
 
-
-def _excerpt(path: Path, rows: Sequence[Row], settings: Settings, room: int) -> Excerpt:
-    """The annotated part of a recording, or as much of it as there is room for."""
-    with open_audio(path, settings) as source:
-        rate, position = source.origin.rate, 0
-        first = max(0, round((rows[0].onset - LEAD_IN) * rate))
-        last = min(first + room, round((rows[-1].end + LEAD_IN) * rate))
-        pieces: list[Samples] = [np.zeros(0, np.float32)]
-        for block in source.blocks():
-            pieces.append(
-                np.nan_to_num(
-                    np.asarray(block)[max(0, first - position) : last - position], posinf=0, neginf=0
-                )
-            )
-            if (position := position + len(block)) >= last:
-                break
-    start = first / rate
-    inside = [Row(row.onset - start, row.end - start, row.label) for row in rows if row.end * rate < last]
-    return Excerpt(np.concatenate(pieces), rate, inside)
+    def check(self, settings: Settings) -> None:
+        """Leaves out those that cannot be opened."""
+        for path in self.paths:
+            try:
+                open_audio(path, settings).close()
+            except EchoicError as error:
+                self._skip(path, error)

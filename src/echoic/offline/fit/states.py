@@ -35,7 +35,7 @@ class States(NamedTuple):
 
 
 def find_states(
-    corpus: Corpus, seed: int, taken: Collection[str], progress: Callable[[float], None]
+    corpus: Corpus, seed: int, taken: Collection[str], progress: Callable[[float], None], alike: float = ALIKE
 ) -> States:
     """Clusters by the lower bound, lets any labels correct that, and names what they leave unnamed."""
     sizes = [size for size in SIZES if size <= max(2, len(corpus.vectors) // FEWEST_SOUNDS)]
@@ -53,7 +53,7 @@ def find_states(
     places = np.full(len(names), -1)
     places[kept] = range(len(kept))
     states = places[states]
-    return States(states, _name(corpus, states, [names[state] for state in kept], taken))
+    return States(states, _name(corpus, states, [names[state] for state in kept], taken, alike))
 
 
 def _best_size(data: Data, sizes: list[int], seed: int, progress: Callable[[float], None]) -> VariationalHMM:
@@ -127,7 +127,9 @@ def _in_rhythm(corpus: Corpus, states: Integers) -> Floats:
     )
 
 
-def _name(corpus: Corpus, states: Integers, given: list[str], taken: Collection[str]) -> list[str]:
+def _name(
+    corpus: Corpus, states: Integers, given: list[str], taken: Collection[str], alike: float
+) -> list[str]:
     members, pooled = _members(corpus.vectors, states), within_covariance(corpus.vectors, states)
     means = np.array([own.mean(axis=0) for own in members])
     scatters = [(own - mean).T @ (own - mean) for own, mean in zip(members, means, strict=True)]
@@ -145,7 +147,7 @@ def _name(corpus: Corpus, states: Integers, given: list[str], taken: Collection[
     names = [name or (NOISE if wide else UNLABELLED) for name, wide in zip(given, diffuse, strict=True)]
     syllables = np.array([name != NOISE for name in names])
     taught = np.array([name not in (UNLABELLED, NOISE) for name in given])
-    reach = np.where(taught ^ taught[:, None], ALIKE_IF_TAUGHT, ALIKE)
+    reach = np.where(taught ^ taught[:, None], ALIKE_IF_TAUGHT, alike)
     _, groups = connected_components((distances < reach) & syllables & syllables[:, None])
     for state, name in enumerate(names):
         if not name:

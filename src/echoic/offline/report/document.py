@@ -13,9 +13,9 @@ from echoic.config.settings import Settings
 from echoic.display.explanation import explanation
 from echoic.errors import InputError
 from echoic.events import NOISE
+from echoic.formats.snippets import Snippet, Span, read_snippets
 from echoic.offline.report import figures
 from echoic.offline.report.figures import LONGEST_EXAMPLE, LONGEST_EXCERPT, span_of
-from echoic.offline.report.snippets import Snippet, Span, read_snippets
 from echoic.offline.report.summary import MOST_LISTED, Summary
 
 MOST_LABELS = 60

@@ -14,7 +14,7 @@ from echoic.compiled import Floats
 from echoic.config.settings import Settings
 from echoic.display.spectrogram import ROWS, Spectrogram
 from echoic.events import Surprise
-from echoic.offline.report.snippets import Snippet, Span
+from echoic.formats.snippets import Snippet, Span
 from echoic.offline.report.summary import EXAMPLES, Summary
 from echoic.plots import transitions
 from echoic.plots.colours import BLUE, GREY, PALE_BLUE, VERMILION

@@ -81,3 +81,43 @@ def matching_names(given: Sequence[str], found: Sequence[Any]) -> list[str]:
 
 def onsets_of(sounds: Sequence[Row | Surprise | Trigger]) -> Floats:
     return np.array([sound.onset for sound in sounds])
+
+
+class Tally:
+    """Only sounds within annotated bouts count. An annotated `-` counts for onsets and not for labels."""
+
+    def __init__(self) -> None:
+        self.hits = self.claimed = self.annotated = self.labelled = self.errors = 0
+        self.pairs: list[tuple[str, str]] = []
+        """The given and the found label of each labelled syllable that was found on time."""
+        self._given, self._near = Counter[str](), list[tuple[str, str]]()
+
+    def add(self, truth: Sequence[Row], sounds: Sequence[Row | Surprise]) -> None:
+        sounds = [
+            sound for sound, inside in zip(sounds, in_bouts(onsets_of(sounds), truth), strict=True) if inside
+        ]
+        times = onsets_of(truth), onsets_of(sounds)
+        matched = {other: truth[place].label for place, other in pair_up(*times).items()}
+        found = [
+            (matched.get(place), sound.label)
+            for place, sound in enumerate(sounds)
+            if place in matched or sound.label != NOISE
+        ]
+        wanted = [row.label for row in truth if row.label != NOISE]
+        self.hits += sum(given is not None and (label != NOISE or given == NOISE) for given, label in found)
+        self.claimed, self.annotated = self.claimed + len(found), self.annotated + len(truth)
+        self.errors += edit_distance(wanted, [label for given, label in found if given != NOISE])
+        self.labelled += len(wanted)
+        self.pairs += [(given, label) for given, label in found if given is not None and given != NOISE]
+        self._given.update(wanted)
+        self._near += [
+            (truth[place].label, sounds[other].label)
+            for place, other in pair_up(*times, 2 * TOLERANCE).items()
+        ]
+
+    def types_not_found(self, *, match_names: bool = False) -> list[str]:
+        """Those that were missed or mistaken more often than not."""
+        given, found = [pair[0] for pair in self._near], [pair[1] for pair in self._near]
+        found = matching_names(given, found) if match_names else found
+        right = Counter(label for label, other in zip(given, found, strict=True) if label == other)
+        return sorted(label for label, count in self._given.items() if 2 * right[label] < count)

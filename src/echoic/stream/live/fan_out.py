@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from echoic.events import Event, Surprise, Trigger
+from echoic.events import Bout, Event, Surprise, Trigger
 from echoic.stream.actions.actor import Actor
 from echoic.stream.clock import StreamClock
 from echoic.stream.live.metrics import Metrics
@@ -24,6 +24,7 @@ class FanOut:
     recent: Recent
     metrics: Metrics
     last_sound: float = field(default_factory=time.monotonic)
+    last_song: float = field(default_factory=time.monotonic)
 
     def send(self, events: Sequence[Event]) -> None:
         settings = self.pipeline.settings
@@ -33,6 +34,10 @@ class FanOut:
                     self.actor.act(event)
                 elif isinstance(event, Surprise) and event.ppm:
                     self.last_sound = time.monotonic()
+                    if self.pipeline.is_singing:
+                        self.last_song = self.last_sound
+                elif isinstance(event, Bout) and event.kind == "song":  # It may have ended in this block.
+                    self.last_song = self.last_sound
             self.outlets.offer(events)
             if settings.output.lsl and self.actor.lsl:
                 self.actor.lsl.offer(events)

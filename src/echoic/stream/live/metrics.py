@@ -26,6 +26,7 @@ GAUGES = {
     "input_state": ("input_state", "1 for the input's present state."),
     "listening": ("listening", "0 if the stream is waiting for its device or has failed."),
     "seconds_since_sound": ("seconds_since_sound", "Since the last accepted sound, or the start."),
+    "seconds_since_song": ("seconds_since_song", "The same, counting only song and not calls."),
     "warming_up": ("warming_up", "1 while no change can be reported."),
     "armed": ("armed", "1 while actions are carried out."),
     "broker_connected": ("broker_connected", "1 while connected."),

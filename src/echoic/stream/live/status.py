@@ -44,6 +44,7 @@ class Status(OutletStatus, _WithSource):
     armed: bool
     disk_error: str | None
     seconds_since_sound: float
+    seconds_since_song: float | None
     dropped_clips: int | None
 
 

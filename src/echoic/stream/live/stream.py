@@ -158,6 +158,7 @@ class LiveStream:
         session = self.session
         clips = session.fan_out.clips if session else None
         failures = (part.failure for part in (self.outlets.log, self._checkpoints, clips) if part)
+        last_song = session.fan_out.last_song if session else self._started
         status = Status(
             schema=1,
             type="status",
@@ -172,6 +173,7 @@ class LiveStream:
             armed=self._arming.is_armed,
             disk_error=next(filter(None, failures), None),
             seconds_since_sound=time.monotonic() - (session.fan_out.last_sound if session else self._started),
+            seconds_since_song=time.monotonic() - last_song if kind_of(self.settings).is_song else None,
             dropped_clips=clips.dropped if clips else None,
             **self.outlets.status(),  # type: ignore[typeddict-item]
         )

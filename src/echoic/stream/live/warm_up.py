@@ -5,6 +5,7 @@ from echoic.config.settings import Settings
 from echoic.detectors.mann_whitney import MannWhitney
 from echoic.stream.pipeline.core import Pipeline
 from echoic.stream.pipeline.expectation import Expectation
+from echoic.stream.pipeline.fitted import FittedModel
 from echoic.stream.segment.midi.segmenter import NOTE_ON
 from echoic.stream.segment.registry import kind_of
 
@@ -13,14 +14,16 @@ _warm: set[object] = set()
 
 def warm_up(settings: Settings, origin: Origin) -> None:
     """Run a throwaway pipeline over a few made-up sounds, unless one like it has been run."""
-    kind = (settings.preset, origin.kind, bool(settings.model), settings.early.enabled, settings.ppm.decay)
+    kind = (settings.preset, origin.kind, settings.model, settings.early.enabled, settings.ppm.decay)
     if kind in _warm:
         return
     pipeline = Pipeline(settings, origin)
+    if isinstance(pipeline.model, FittedModel):  # Its ear may find nothing in the made-up sounds.
+        warm_up(pipeline.settings.model_copy(update={"model": None, "rules": {}}), origin)
     for block in _rehearsal(pipeline.settings, origin):
         pipeline.push(block)
     pipeline.finish()
-    # A fitted model may call all of that noise, and the pooled detector waits for more than it heard.
+    # The pooled detector waits for more than it heard.
     Expectation(settings, None).warm_up()
     test = MannWhitney()
     test.scan([0.0])

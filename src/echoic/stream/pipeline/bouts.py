@@ -8,6 +8,9 @@ from statistics import median
 from echoic.config.settings import SequenceSettings
 
 RECENT_INTERVALS = 9
+SONG_SOUNDS, TRILL_SHARE = 4, 0.25
+"""Song has a run of so many sounds within `song_gap` of each other. If all have one label, as calls may,
+their gaps must be under this share of it. Chosen on Bengalese finches, zebra finches and a canary."""
 
 
 @dataclass(slots=True)
@@ -28,10 +31,23 @@ class Bouts:
         self._last_onset: float | None = None
         self._sounding = False
         self._current: Extent | None = None
+        self._run: deque[tuple[str, float]] = deque(maxlen=SONG_SOUNDS)
+        """The latest sounds in quick succession, each with the gap before it."""
+        self.is_song = False
+        """Whether the present bout has shown itself to be song."""
         self.bout_ends = self.trial_ends = math.inf
         """When the silence will have been long enough, if nothing else is heard."""
 
-    def add(self, index: int, onset: float, offset: float | None) -> None:
+    def may_be_song(self, onset: float) -> bool:
+        """Of a sound that begins now. A bout's first sound cannot yet be told from a call."""
+        return self.is_song or self._gap_before(onset) <= self._settings.song_gap
+
+    def _gap_before(self, onset: float) -> float:
+        return onset - self._current.offset if self._current else math.inf
+
+    def add(self, index: int, onset: float, offset: float | None, label: str) -> None:
+        if not self.is_song:
+            self._follow_run(label, self._gap_before(onset))
         if self._last_onset is not None:
             self._intervals.append(onset - self._last_onset)
         self._last_onset = onset
@@ -42,6 +58,14 @@ class Bouts:
         self._sounding, self.bout_ends, self.trial_ends = True, math.inf, math.inf
         if offset is not None:
             self.fall_silent(offset)
+
+    def _follow_run(self, label: str, gap: float) -> None:
+        if gap > self._settings.song_gap:
+            self._run.clear()
+        self._run.append((label, gap))
+        if len(self._run) == SONG_SOUNDS:
+            labels, gaps = zip(*self._run, strict=True)
+            self.is_song = len(set(labels)) > 1 or max(gaps[1:]) < TRILL_SHARE * self._settings.song_gap
 
     def fall_silent(self, time: float) -> None:
         if not self._sounding or self._current is None:
@@ -56,6 +80,7 @@ class Bouts:
 
     def end_bout(self) -> Extent | None:
         extent, self._current, self.bout_ends = self._current, None, math.inf
+        self.is_song = False
         return extent
 
     def end_trial(self) -> None:

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from echoic.compiled import Floats
 from echoic.config.settings import Settings
 from echoic.detectors.rules.judging import Judge
 from echoic.detectors.rules.matching import Match, Matcher, check_labels
@@ -11,7 +12,7 @@ from echoic.events import NOISE, Change, Decision, Early, Event, Surprise, Trigg
 from echoic.stream.pipeline.early import EarlyLabeller
 from echoic.stream.pipeline.expectation import Expectation
 from echoic.stream.pipeline.fitted import FittedModel
-from echoic.stream.segment.sounds import Glimpse, Glimpses
+from echoic.stream.segment.sounds import Glimpse, Glimpses, Named
 
 MEASURED_SECONDS = 0.012
 
@@ -21,19 +22,23 @@ class ClosedLoop:
         self, settings: Settings, model: FittedModel | None, judge: Judge, emit: Callable[..., Event]
     ) -> None:
         self._rules, self._judge, self._emit = settings.rules, judge, emit
-        self._labeller: EarlyLabeller | None = None
+        self._early = settings.early.enabled
+        self._labeller = EarlyLabeller(model, settings) if model and model.early else None
+        self._own_labels = frozenset(model.labels if model else ())
         if model:
             check_labels(settings.rules, model.labels)
-            if model.early and settings.early.enabled:
-                self._labeller = EarlyLabeller(model, settings.early.confidence, settings.early.deadline)
         self._withheld: deque[Decision] = deque(maxlen=10_000)
         self._sound: dict[str, Any] = {}
         self.early_label: str | None = None
 
     def attend(self, glimpses: Glimpses | None) -> None:
         """Prepare for a source."""
-        self._glimpses = glimpses if self._labeller else None
-        self._matcher = Matcher(self._rules, has_early=self._glimpses is not None)
+        self._glimpses = glimpses if glimpses and (self._labeller or glimpses.names_sounds) else None
+        self._matcher = Matcher(self._rules, has_early=self._early and self._glimpses is not None)
+        self._has_own_sound = False
+        """Whether the bout has had one of the model's labels."""
+        if self._labeller:
+            self._labeller.reset()
         self._playbacks: deque[tuple[float, float]] = deque(maxlen=1000)
 
     def mask(self, start: float, end: float) -> None:
@@ -49,28 +54,44 @@ class ClosedLoop:
         self._withheld.clear()
         return decisions
 
-    def begin(self, index: int, onset: float) -> None:
+    def begin(self, index: int, onset: float, may_be_song: bool) -> None:
         self._sound, self.early_label = {"index": index, "onset": onset}, None
-        if self._labeller and self._glimpses:
-            self._labeller.begin()
-            self._glimpses.want(True)
+        self._in_song = may_be_song and (self._has_own_sound or self._glimpses is None)
+        if self._early and self._labeller and self._glimpses:
+            self._labeller.begin(onset)
+            self._glimpses.want(self._labeller.undecided)
+
+    def named(self, named: Named) -> None:
+        if self._early and not self.is_masked(named.onset, named.decided):
+            self.early_label = named.label
+            self._emit(Early, named.decided, **self._sound, label=named.label, confidence=named.confidence)
+            self._act(self._matcher.on_early(named.label), named.decided, named.label)
+            if self._glimpses and self._glimpses.names_sounds and self._matcher.next_measurement is not None:
+                self._glimpses.want(True)
 
     def glimpse(self, glimpse: Glimpse, expectation: Expectation, epoch: float) -> None:
         labeller, glimpses, matcher = self._labeller, self._glimpses, self._matcher
-        if labeller is None or glimpses is None or self.is_masked(glimpse.onset, glimpse.decided):
+        if glimpses is None or self.is_masked(glimpse.onset, glimpse.decided):
             return
-        now, age = glimpse.decided, glimpse.decided - glimpse.onset
-        if labeller.undecided and (found := labeller.hear(glimpse, expectation, epoch + glimpse.onset)):
-            self.early_label = found[0]
-            self._emit(Early, now, **self._sound, label=found[0], confidence=found[1])
-            self._act(matcher.on_early(found[0]), now, found[0])
-        if (needed := matcher.next_measurement) is not None and needed <= age:
-            features = glimpses.measure(glimpse, MEASURED_SECONDS)
-            self._act(matcher.on_measurement(age, features), now, self.early_label)
-        if not labeller.undecided and matcher.next_measurement is None:
+        if (
+            labeller
+            and labeller.undecided
+            and (found := labeller.hear(glimpse, expectation, epoch + glimpse.onset))
+        ):
+            self.named(Named(glimpse.onset, glimpse.decided, *found))
+        while (at := matcher.next_measurement) is not None and at <= glimpse.decided - glimpse.onset:
+            features = glimpses.measure(glimpse, at, MEASURED_SECONDS)
+            self._act(matcher.on_measurement(at, features), glimpse.decided, self.early_label)
+        if not (labeller and labeller.undecided) and matcher.next_measurement is None:
             glimpses.want(False)
 
-    def end(self, sound: Surprise) -> None:
+    def end(self, sound: Surprise, vector: Floats | None) -> None:
+        if sound.masked and self._glimpses:
+            self._glimpses.excuse()
+        is_own = sound.label in self._own_labels
+        if self._labeller and vector is not None and not self._labeller.is_same_singer(vector, sound.onset):
+            is_own = self._in_song = self._has_own_sound = False
+        self._has_own_sound |= is_own
         if not self._rules:
             return
         if sound.ppm and not sound.masked:
@@ -80,6 +101,7 @@ class ClosedLoop:
             self._withhold(match, sound.decided, f"{match.reason}, but it could not be measured")
 
     def end_bout(self) -> None:
+        self._has_own_sound = False
         self._matcher.end_bout()
 
     def changed(self, change: Change) -> None:
@@ -87,6 +109,9 @@ class ClosedLoop:
 
     def _act(self, matches: Iterable[Match], decided: float, label: str | None) -> None:
         for match in matches:
+            if label is not None and not self._in_song and self._rules[match.rule].within == "song":
+                self._withhold(match, decided, f"{match.reason}, but not within song")
+                continue
             outcome, reason = self._judge.judge(match, decided)
             if outcome == "withheld":
                 self._withhold(match, decided, reason)

@@ -21,10 +21,9 @@ from echoic.stream.pipeline.bouts import Bouts
 from echoic.stream.pipeline.closed_loop import ClosedLoop
 from echoic.stream.pipeline.expectation import Expectation
 from echoic.stream.pipeline.fitted import CorpusModel, FittedModel, load_model
-from echoic.stream.pipeline.fronts import AudioFront, Front, Hole, MidiFront, TableFront
-from echoic.stream.segment.midi.segmenter import MidiSegmenter
+from echoic.stream.pipeline.fronts import Front, Hole, make_front
 from echoic.stream.segment.registry import kind_of
-from echoic.stream.segment.sounds import Glimpse, Report, Segmenter, Sound, Start, Stop
+from echoic.stream.segment.sounds import Glimpse, Named, Report, Segmenter, Sound, Start, Stop
 
 Kind = TypeVar("Kind", bound=Event)
 State = dict[str, dict[str, Any]]
@@ -67,6 +66,7 @@ class Pipeline:
         self._clock, self._judge = clock, judge or Judge(settings)
         self._bird = self.model if isinstance(self.model, FittedModel) else None
         self._expectation = Expectation(settings, self.model)
+        self._is_song = kind_of(settings).is_song
         self._regime = RegimeDetector(settings.change)
         self._loop = ClosedLoop(settings, self._bird, self._judge, self._emit)
         self._events: list[Event] = []
@@ -90,6 +90,11 @@ class Pipeline:
     def model_time(self) -> float:
         """The same on the models' clock, which runs on through sources that are remembered."""
         return self._epoch + self._front.now
+
+    @property
+    def is_singing(self) -> bool:
+        """Whether a bout is under way that has shown itself to be song."""
+        return self._is_song and self._bouts.is_song
 
     def push(self, block: Block) -> list[Event]:
         """The events that this block decides."""
@@ -217,30 +222,14 @@ class Pipeline:
         self._attach(origin, front, segmenter)
 
     def _front_for(self, origin: Origin, segmenter: Segmenter | None) -> tuple[Front, Segmenter | None]:
-        if origin.kind == "audio":
-            if self._has_own_segmenter and not segmenter:
-                raise SettingsError("this pipeline was given a segmenter: give it a new one for each source")
-            segmenter = segmenter or self._preset_segmenter(origin)
-            return AudioFront(segmenter, origin.rate), segmenter
-        if segmenter:
-            raise SettingsError(f"a segmenter cuts audio, and {origin.name} is not audio")
-        if origin.kind == "table":
-            return TableFront(), None
-        if self._bird:
-            raise SettingsError(f"{origin.name} is MIDI, but the model is of a bird")
-        return MidiFront(MidiSegmenter(self.settings.midi)), None
-
-    def _preset_segmenter(self, origin: Origin) -> Segmenter:
-        kind = kind_of(self.settings)
-        if kind.segmenter is None:
-            raise SettingsError(
-                f"{origin.name} is audio, which the {kind.name} preset cannot hear: use music"
-            )
-        return kind.segmenter(self.settings, origin.rate)
+        if origin.kind == "audio" and self._has_own_segmenter and not segmenter:
+            raise SettingsError("this pipeline was given a segmenter: give it a new one for each source")
+        return make_front(self.settings, origin, self._bird, segmenter)
 
     def _attach(self, origin: Origin, front: Front, segmenter: Segmenter | None) -> None:
         self.origin, self._front, self._segmenter = origin, front, segmenter or self._segmenter
         self._bouts = Bouts(self.settings.sequence)
+        self._hears_calls = self._is_song and origin.kind == "audio"
         self._undecided = False
         """Whether a sound has begun that may yet be rejected."""
         self._decided = 0.0
@@ -256,9 +245,13 @@ class Pipeline:
         if isinstance(report, Start):
             self._undecided = True
             self._emit(Onset, report.decided, index=self._index, onset=report.onset)
-            self._loop.begin(self._index, report.onset)
+            self._loop.begin(
+                self._index, report.onset, not self._hears_calls or self._bouts.may_be_song(report.onset)
+            )
         elif isinstance(report, Glimpse):
             self._loop.glimpse(report, self._expectation, self._epoch)
+        elif isinstance(report, Named):
+            self._loop.named(report)
         elif isinstance(report, Sound):
             self._undecided = False
             self._hear(report)
@@ -287,11 +280,11 @@ class Pipeline:
             viewpoints=viewpoints if self.settings.sequence.viewpoints else UNSET,
             masked=masked,
         )
-        self._loop.end(event)
+        self._loop.end(event, heard.vector)
         if label == NOISE:
             self._bouts.fall_silent(sound.onset)
         else:
-            self._bouts.add(index, sound.onset, sound.offset)
+            self._bouts.add(index, sound.onset, sound.offset, label)
         watched = ppm is not None or (hmm is not None and previous is not None)
         if watched and (change := self._regime.update(observation_of(event, previous, time))):
             self._loop.changed(self._emit_change(event, change))
@@ -331,16 +324,17 @@ class Pipeline:
             self._forget()
 
     def _end_bout(self, decided: float, cause: BoutCause) -> None:
+        kind = ("song" if self._bouts.is_song else "calls") if self._is_song else UNSET
         if extent := self._bouts.end_bout():
             self._expectation.end_context()
             self._loop.end_bout()
-            self._emit(Bout, decided, cause=cause, **asdict(extent))
+            self._emit(Bout, decided, cause=cause, kind=kind, **asdict(extent))
 
     def _forget(self) -> None:
         self._expectation.forget()
         self._regime.reset()
 
-    def _emit(self, kind: type[Kind], decided: float, **fields: Any) -> Kind:
+    def _emit(self, kind: type[Kind], decided: float, /, **fields: Any) -> Kind:
         if self._clock is not None:
             fields["utc"] = self._clock.utc(decided)
         event = kind(

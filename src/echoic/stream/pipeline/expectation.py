@@ -11,6 +11,7 @@ from echoic.checks import SavedArrays
 from echoic.compiled import Floats
 from echoic.config.settings import Settings
 from echoic.events import NOISE, HMMResult, PPMResult, ViewpointResult
+from echoic.models.hmm.guided import GuidedHMM
 from echoic.models.hmm.online import OnlineHMM
 from echoic.stream.pipeline.fitted import CorpusModel, FittedModel, Repertoire
 from echoic.stream.pipeline.predictor import Predictor
@@ -57,7 +58,8 @@ class Expectation:
         self._labels.expected_labels, self._pitch_slope = expected_labels, pitch_slope
         if spread is not None and (self._hmm is None or len(spread) != len(self._spread)):
             self._spread: Floats = spread
-            self._hmm = OnlineHMM(self._settings.hmm, spread)
+            ear, hmm = self._bird and self._bird.ear, self._settings.hmm
+            self._hmm = GuidedHMM(hmm, spread, ear.labels) if ear else OnlineHMM(hmm, spread)
             self._reset_hmm()
 
     def chances(self, labels: Sequence[str], time: float) -> Floats:
@@ -89,7 +91,11 @@ class Expectation:
         learn = learn and not self.frozen
         label, hmm, viewpoints = sound.label, None, dict[str, ViewpointResult]()
         if sound.vector is not None and self._hmm is not None:
-            step, slope = self._hmm.update(sound.vector, learn), self._pitch_slope
+            if isinstance(self._hmm, GuidedHMM):
+                step, label = self._hmm.hear(sound.vector, label, learn), None
+            else:
+                step = self._hmm.update(sound.vector, learn)
+            slope = self._pitch_slope
             shift = None if slope is None else self._hmm.displacement(step.state, sound.vector, slope)
             hmm, label = HMMResult(*step[:-1], shift), label or step.label
         if label is None or label == NOISE:
@@ -156,7 +162,7 @@ class Expectation:
         self._labels.keep_as_start()
 
     def _reset_hmm(self) -> None:
-        if self._hmm and self._bird:
-            self._hmm.restore(self._bird.hmm)
-        elif self._hmm:
+        if self._hmm:
             self._hmm.reset()
+            if self._bird:
+                self._hmm.restore(self._bird.hmm)

@@ -19,10 +19,24 @@ from echoic.events import NOISE
 from echoic.formats.archive import Groups, read_archive, write_archive
 from echoic.models.early import Discriminant, Timing
 from echoic.models.hmm.snapshot import Snapshot
+from echoic.stream.segment.birdsong.ear import Ear
 from echoic.stream.segment.birdsong.onset_frames import FRAME_VALUES, FRAMES
+from echoic.stream.segment.birdsong.segmenter import BirdsongSegmenter, song_segmenter
 from echoic.stream.segment.registry import kind_of
 
-FORMAT = 1
+BIRD_FORMAT, CORPUS_FORMAT = 2, 1
+_GATE_OF_FORMAT_1 = {"shortest_whistle_s": 1.0, "echo_depth_db": 0.0, "trim_edges": False}
+"""Its labels hold only for sounds that are cut as they were in its fit."""
+
+
+class Quality(NamedTuple):
+    """How a fit did on song that it held out, against the labels that it was taught."""
+
+    syllables: int
+    errors: int
+    """Insertions, deletions and substitutions."""
+    not_found: list[str]
+    """Types that it misses or mistakes more often than not, in all of the song."""
 
 
 class Repertoire(NamedTuple):
@@ -52,6 +66,10 @@ class FittedModel:
     hmm: Snapshot
     repertoire: Repertoire
     early: Discriminant | None = None
+    """Gives the early labels of a model of format 1, which has no ear."""
+    ear: Ear | None = None
+    quality: Quality | None = None
+    """Only from `fit`. It is not saved."""
 
     def __repr__(self) -> str:
         return f"<FittedModel of {len(self.repertoire.labels):,} syllables, labelled {' '.join(self.labels)}>"
@@ -77,6 +95,10 @@ class FittedModel:
                 )
         return settings.model_copy(update={"birdsong": self.birdsong.model_copy(update=changed)})
 
+    def segmenter(self, settings: Settings, rate: int) -> BirdsongSegmenter:
+        """For settings that the model has been `applied_to`."""
+        return song_segmenter(settings, self.ear, rate)
+
     def label_counts(self) -> dict[str, int]:
         counts = Counter(self.repertoire.labels)
         return {label: counts[label] for label in self.labels}
@@ -91,19 +113,19 @@ class FittedModel:
         labels = [names.get(label, label) for label in self.repertoire.labels]
         repertoire = self.repertoire._replace(labels=labels).without_noise()
         states = np.array([names.get(str(name), str(name)) for name in self.hmm["names"]])
-        return replace(self, hmm=self.hmm | {"names": states}, repertoire=repertoire)
+        ear = self.ear and self.ear._replace(names=[names.get(name, name) for name in self.ear.names])
+        return replace(self, hmm=self.hmm | {"names": states}, repertoire=repertoire, ear=ear)
 
     def save(self, path: str | Path) -> None:
         own: dict[str, Any] = {
-            "format": FORMAT,
+            "format": BIRD_FORMAT,
             "birdsong": self.birdsong.model_dump_json(),
             "labels": np.array(self.repertoire.labels, str),
             "times": self.repertoire.times,
             "ends": self.repertoire.ends,
         }
-        write_archive(
-            Path(path), {"model": own, "hmm": self.hmm, "early": self.early.arrays() if self.early else {}}
-        )
+        parts = {name: part.arrays() for name, part in (("early", self.early), ("ear", self.ear)) if part}
+        write_archive(Path(path), {"model": own, "hmm": self.hmm, **parts})
 
     @classmethod
     def load(cls, path: str | Path) -> "FittedModel":
@@ -113,7 +135,8 @@ class FittedModel:
 
     @classmethod
     def _of(cls, parts: Groups) -> "FittedModel":
-        saved = SavedArrays(parts["model"], "model", FORMAT)
+        is_first = np.array_equal(parts["model"].get("format", 0), 1)
+        saved = SavedArrays(parts["model"], "model", 1 if is_first else BIRD_FORMAT)
         labels = saved.texts("labels", (None,))
         times = saved.floats("times", (len(labels),), 0, 1e12)
         ends = saved.integers("ends", (None,), 1, len(labels))
@@ -123,7 +146,18 @@ class FittedModel:
         states = len(SavedArrays(parts["hmm"], "HMM", 1).texts("names", (None,)))
         early = Discriminant.of(parts["early"], FRAMES, states + 1, FRAME_VALUES) if parts["early"] else None
         birdsong = BirdsongSettings.model_validate_json(saved.texts("birdsong", ())[0])
-        return cls(birdsong, parts["hmm"], Repertoire(labels, times, ends), early)
+        birdsong = birdsong.model_copy(update=_GATE_OF_FORMAT_1 if is_first else None)
+        model = cls(
+            birdsong,
+            parts["hmm"],
+            Repertoire(labels, times, ends),
+            early,
+            Ear.of(parts["ear"]) if parts["ear"] else None,
+        )
+        saved.require(
+            not model.ear or set(model.ear.labels) <= set(model.labels), "its parts have other labels"
+        )
+        return model
 
 
 @dataclass(frozen=True, repr=False)
@@ -156,9 +190,9 @@ class CorpusModel:
         return settings
 
     def save(self, path: str | Path) -> None:
-        own = {"format": FORMAT, "ends": self.ends, "polyphony": self.polyphony}
+        own = {"format": CORPUS_FORMAT, "ends": self.ends, "polyphony": self.polyphony}
         columns = {name: np.array(column, np.str_) for name, column in self.columns.items()}
-        write_archive(Path(path), {"model": own, "corpus": {"format": FORMAT, **columns}})
+        write_archive(Path(path), {"model": own, "corpus": {"format": CORPUS_FORMAT, **columns}})
 
     @classmethod
     def load(cls, path: str | Path) -> "CorpusModel":
@@ -168,7 +202,7 @@ class CorpusModel:
 
     @classmethod
     def _of(cls, parts: Groups) -> "CorpusModel":
-        saved, corpus = (SavedArrays(parts[name], "model", FORMAT) for name in ("model", "corpus"))
+        saved, corpus = (SavedArrays(parts[name], "model", CORPUS_FORMAT) for name in ("model", "corpus"))
         count = len(corpus.texts("label", (None,)))
         columns = {name: corpus.texts(name, (count,)) for name in parts["corpus"].keys() - {"format"}}
         return cls(columns, saved.integers("ends", (None,), 1, count), saved.texts("polyphony", ())[0])

@@ -7,11 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from echoic.blocks import Lost, Midi, Row, Tick, as_samples
+from echoic.blocks import Lost, Midi, Origin, Row, Tick, as_samples
 from echoic.compiled import Floats, Samples
-from echoic.errors import InputError
+from echoic.config.settings import Settings
+from echoic.errors import InputError, SettingsError
 from echoic.events import GapCause
+from echoic.stream.pipeline.fitted import FittedModel
 from echoic.stream.segment.midi.segmenter import MidiSegmenter
+from echoic.stream.segment.registry import kind_of
 from echoic.stream.segment.sounds import Report, Segmenter, Sound, Start, Stop
 
 LOUDEST_VALID = 1e6
@@ -130,3 +133,23 @@ class TableFront(Front):
     def interrupt(self, seconds: float) -> Sequence[Report]:
         self.now += seconds
         return ()
+
+
+def make_front(
+    settings: Settings, origin: Origin, bird: FittedModel | None, segmenter: Segmenter | None
+) -> tuple[Front, Segmenter | None]:
+    """For audio, with the segmenter that was given, or else the model's, or else the preset's."""
+    if origin.kind == "audio":
+        make = bird.segmenter if bird else kind_of(settings).segmenter
+        if not (segmenter := segmenter or (make(settings, origin.rate) if make else None)):
+            raise SettingsError(
+                f"{origin.name} is audio, which the {settings.preset} preset cannot hear: use music"
+            )
+        return AudioFront(segmenter, origin.rate), segmenter
+    if segmenter:
+        raise SettingsError(f"a segmenter cuts audio, and {origin.name} is not audio")
+    if origin.kind == "table":
+        return TableFront(), None
+    if bird:
+        raise SettingsError(f"{origin.name} is MIDI, but the model is of a bird")
+    return MidiFront(MidiSegmenter(settings.midi)), None

@@ -47,20 +47,35 @@ class Glimpse(NamedTuple):
     samples: Samples
     """The sound so far."""
     frames: Floats
-    """A description of its first moments, a row for each."""
+    """A description of its first moments, a row for each, valid until the next report."""
 
 
-Report = Start | Glimpse | Sound | Stop
+class Named(NamedTuple):
+    """The segmenter knows the label of a sound that is still sounding. At most one comes for each."""
+
+    onset: float
+    decided: float
+    label: str
+    confidence: float
+
+
+Report = Start | Glimpse | Named | Sound | Stop
 
 
 class Glimpses(Protocol):
     """What a segmenter offers if a sound can be named and measured before it ends."""
 
+    names_sounds: bool
+    """Whether it reports `Named` itself."""
+
     def want(self, wanted: bool) -> None:
         """Begin or stop giving glimpses of the present sound."""
 
-    def measure(self, glimpse: Glimpse, seconds: float) -> dict[str, float]:
-        """The features of the last part of a glimpse."""
+    def measure(self, glimpse: Glimpse, at: float, seconds: float) -> dict[str, float]:
+        """The features of the `seconds` that end `at` seconds into the sound."""
+
+    def excuse(self) -> None:
+        """Our own playback covered the sound that has just ended."""
 
 
 class Segmenter(Protocol):

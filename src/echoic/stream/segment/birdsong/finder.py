@@ -5,7 +5,8 @@ from typing import NamedTuple, Protocol
 
 from echoic.compiled import Samples
 
-NOTHING, OPENED, CLOSED, OVERRAN, GLIMPSED = range(5)
+NOTHING, OPENED, GLIMPSED, NAMED, CLOSED, BRIEF, REJECTED = range(7)
+"""The last three end a sound. A `BRIEF` one is a syllable only if it is tonal."""
 
 
 class Span(NamedTuple):
@@ -15,9 +16,16 @@ class Span(NamedTuple):
     first: int
     last: int
     now: int
+    label: str | None = None
+    """If the finder knows the sound."""
+    confidence: float = 0.0
+    """Of a `NAMED` span's label. For a `CLOSED` one, the log odds that the sound is the singer's."""
 
 
 class Finder(Protocol):
+    names_sounds: bool = False
+    """Whether it gives `NAMED` spans while a sound lasts."""
+
     @property
     def noise_floor_db(self) -> float: ...
 
@@ -31,3 +39,7 @@ class Finder(Protocol):
         """Report the open sound every `hop` samples from `first` on, while it is heard. 0 stops that."""
 
     def samples(self, first: int, last: int) -> Samples: ...
+
+    def excuse(self) -> None:
+        """Our own playback covered the sound that has just ended, so it says nothing of who is singing."""
+        return

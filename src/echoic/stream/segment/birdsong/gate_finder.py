@@ -9,17 +9,12 @@ import numpy as np
 from echoic.compiled import Records, Samples, kernel
 from echoic.config.birdsong import BirdsongSettings
 from echoic.stream.segment.birdsong.band import band_pass, filter_sample, listening_band
-from echoic.stream.segment.birdsong.finder import CLOSED, GLIMPSED, NOTHING, OVERRAN, Finder, Span
-from echoic.stream.segment.birdsong.gate import GATE, step_gate
-from echoic.stream.segment.birdsong.noise_floor import (
-    NOISE_FLOOR,
-    SILENCE_DB,
-    SILENCE_POWER,
-    follow_floor,
-    restart_floor,
-)
+from echoic.stream.segment.birdsong.finder import BRIEF, CLOSED, GLIMPSED, NOTHING, REJECTED, Finder, Span
+from echoic.stream.segment.birdsong.gate import GATE, PAUSE, step_gate
+from echoic.stream.segment.birdsong.noise_floor import NOISE_FLOOR, SILENCE_DB, SILENCE_POWER, follow_floor
 
 _FRAMES_PER_SMOOTHING = 4
+_BRIEF_MARGIN_DB = 20.0  # Over the floor. Chosen on a canary and three Bengalese finches.
 _DENORMAL_GUARD = 1e-20  # Without it the filter decays into slow subnormal numbers in digital silence.
 
 # One record holds all the state, because each argument of a kernel adds to the cost of a call.
@@ -44,6 +39,10 @@ _LISTENER = np.dtype(
 class GateFinder(Finder):
     def __init__(self, settings: BirdsongSettings, rate: int) -> None:
         self._frame_length = max(1, round(settings.smoothing_s * rate / _FRAMES_PER_SMOOTHING))
+        self._shortest, self._shortest_whistle = (
+            settings.shortest_syllable_s * rate,
+            settings.shortest_whistle_s * rate,
+        )
         self._origin = 0  # The stream's sample count where the input began or last broke off.
         self._state = _new_state(settings, rate, self._frame_length)
         self._listener = self._state[0]
@@ -65,6 +64,7 @@ class GateFinder(Finder):
             yield self._span(CLOSED)
         self._origin += int(self._listener["heard"]) + lost_samples
         self._gate["is_open"] = self._gate["is_announced"] = False
+        self._gate["last_syllable"], self._gate["leapt_at"], self._gate["opening_db"] = -PAUSE, 0, math.nan
         for field in ("heard", "memory", "energies"):
             self._state[field] = 0
 
@@ -83,6 +83,9 @@ class GateFinder(Finder):
         base = self._origin + (1 - _FRAMES_PER_SMOOTHING) * self._frame_length
         first = base + int(self._gate["onset"]) * self._frame_length
         last = base + int(self._gate["offset"]) * self._frame_length
+        if outcome == CLOSED and last - first < self._shortest:
+            is_loud = self._gate["peak_db"] - self.noise_floor_db > _BRIEF_MARGIN_DB
+            outcome = BRIEF if is_loud and last - first >= self._shortest_whistle else REJECTED
         return Span(outcome, first, last, self._origin + int(self._listener["heard"]))
 
 
@@ -102,6 +105,9 @@ def _new_state(settings: BirdsongSettings, rate: int, frame_length: int) -> Reco
     gate["longest_click"] = round(settings.longest_click_s / frame_s)
     gate["shortest_sound"] = round(settings.shortest_syllable_s / frame_s)
     gate["longest_sound"] = max(2, round(settings.longest_syllable_s / frame_s))
+    gate["trims_edges"], gate["last_syllable"] = settings.trim_edges, -PAUSE
+    gate["opening_db"] = gate["echo"]["level_db"] = SILENCE_DB
+    gate["echo"]["step_s"], gate["echo"]["depth_db"] = frame_s, settings.echo_depth_db
     return state
 
 
@@ -139,8 +145,6 @@ def _end_frame(listener: Any, frame: int) -> None:
     level_db = 10.0 * math.log10(power + SILENCE_POWER)
     follow_floor(listener.floor, level_db)
     listener.outcome = step_gate(listener.gate, listener.floor, frame, level_db)
-    if listener.outcome == OVERRAN:
-        restart_floor(listener.floor, level_db)
     if listener.outcome != NOTHING:
         listener.glimpse_at = 0
     elif listener.glimpse_at and listener.gate.is_announced and listener.gate.offset == frame + 1:

@@ -6,29 +6,31 @@ import numpy as np
 
 from echoic.compiled import Samples
 from echoic.config.birdsong import BirdsongSettings
+from echoic.config.settings import Settings
 from echoic.events import NOISE
-from echoic.stream.segment.birdsong.finder import CLOSED, GLIMPSED, OPENED, Finder, Span
+from echoic.stream.segment.birdsong.ear import Ear
+from echoic.stream.segment.birdsong.ear_finder import EarFinder
+from echoic.stream.segment.birdsong.finder import BRIEF, GLIMPSED, NAMED, OPENED, REJECTED, Finder, Span
 from echoic.stream.segment.birdsong.gate_finder import GateFinder
 from echoic.stream.segment.birdsong.onset_frames import FRAME_VALUES, FRAMES, OnsetFramer
 from echoic.stream.segment.birdsong.syllable import SyllableDescriber
-from echoic.stream.segment.sounds import Glimpse, Glimpses, Report, Segmenter, Sound, Start
+from echoic.stream.segment.sounds import Glimpse, Glimpses, Named, Report, Segmenter, Sound, Start
 
-
-def is_syllable(span: Span, settings: BirdsongSettings, rate: int) -> bool:
-    return span.outcome == CLOSED and span.last - span.first >= settings.shortest_syllable_s * rate
+TONAL_ENTROPY = -2.0
+"""A brief sound with a lower Wiener entropy is no click. Chosen on a canary and three Bengalese finches."""
 
 
 class BirdsongSegmenter(Segmenter, Glimpses):
     """Describes what a `finder` finds, by default a level gate, and leaves the naming to the HMM."""
 
     def __init__(self, settings: BirdsongSettings, rate: int, finder: Finder | None = None) -> None:
-        self._settings, self._rate = settings, rate
+        self._rate = rate
         self._finder = finder or GateFinder(settings, rate)
         self._describer = SyllableDescriber(settings, rate)
         self._framer = OnsetFramer(settings, rate)
         self._shift = round(settings.onset_shift_s * rate)
         self._onset = 0.0
-        self.glimpses = self
+        self.glimpses, self.names_sounds = self, self._finder.names_sounds
         self._frames, self._framed = np.zeros((FRAMES, FRAME_VALUES)), 0
         self.spread = self._describer.spread
         self.pitch_slope = self._describer.pitch_slope
@@ -45,8 +47,14 @@ class BirdsongSegmenter(Segmenter, Glimpses):
     def want(self, wanted: bool) -> None:
         self._finder.glimpse(self._framer.first if wanted else 0, self._framer.hop)
 
-    def measure(self, glimpse: Glimpse, seconds: float) -> dict[str, float]:
-        return self._describer.describe(glimpse.samples[-round(seconds * self._rate) :]).features
+    def measure(self, glimpse: Glimpse, at: float, seconds: float) -> dict[str, float]:
+        end = len(glimpse.samples) - round((glimpse.decided - glimpse.onset - at) * self._rate)
+        return self._describer.describe(
+            glimpse.samples[: max(1, end)][-round(seconds * self._rate) :]
+        ).features
+
+    def excuse(self) -> None:
+        self._finder.excuse()
 
     def interrupt(self, lost_samples: int) -> list[Report]:
         return [self._report(span) for span in self._finder.interrupt(lost_samples)]
@@ -59,14 +67,22 @@ class BirdsongSegmenter(Segmenter, Glimpses):
             return Start(self._onset, span.now / rate)
         if span.outcome == GLIMPSED:
             samples, following = self._finder.samples(span.first, span.now), span.now + self._framer.hop
-            self._framed = self._framer.extend(self._frames, self._framed, samples, self.noise_floor_db)
+            if not self.names_sounds:
+                self._framed = self._framer.extend(self._frames, self._framed, samples, self.noise_floor_db)
             return Glimpse(
-                self._onset, span.now / rate, following / rate, samples, self._frames[: self._framed].copy()
+                self._onset, span.now / rate, following / rate, samples, self._frames[: self._framed]
             )
+        if span.outcome == NAMED:
+            return Named(self._onset, span.now / rate, span.label or NOISE, span.confidence)
         offset, decided = max(self._onset, span.last / rate), span.now / rate
-        if not is_syllable(span, self._settings, rate):
-            return Sound(self._onset, offset, decided, NOISE, {"duration": offset - self._onset}, None)
-        features, vector = self._describer.describe(self._finder.samples(span.first, span.last))
-        return Sound(
-            self._onset, offset, decided, None, features | {"duration": offset - self._onset}, vector
-        )
+        duration = {"duration": offset - self._onset}
+        if span.outcome != REJECTED:
+            features, vector = self._describer.describe(self._finder.samples(span.first, span.last))
+            if span.outcome != BRIEF or features["wiener_entropy"] < TONAL_ENTROPY:
+                return Sound(self._onset, offset, decided, span.label, features | duration, vector)
+        return Sound(self._onset, offset, decided, NOISE, duration, None)
+
+
+def song_segmenter(settings: Settings, ear: Ear | None, rate: int) -> BirdsongSegmenter:
+    finder = EarFinder(ear, settings.birdsong, settings.early, rate) if ear else None
+    return BirdsongSegmenter(settings.birdsong, rate, finder)
