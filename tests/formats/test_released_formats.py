@@ -12,6 +12,8 @@ from support.inputs import events_of, heard, labels
 from support.rig import exported, of_type
 from support.synthetic_song import sing
 
+SECOND = Path(__file__).with_name("2")
+
 
 @pytest.fixture
 def stored(tmp_path):
@@ -45,3 +47,27 @@ def test_settings_a_log_and_a_checkpoint(stored):
     checkpoint.resume(pipeline, None, stored / "main")
     events = pipeline.push(sing("cba", 48000).samples) + pipeline.finish()
     assert [event.label for event in events if event.type == "surprise"] == list("cba")
+
+
+def test_a_bird_of_format_1_is_the_same_once_saved_again(stored):
+    echoic.FittedModel.load(stored / "bird.npz").save(stored / "again.npz")
+    song = sing("abcabd", 48000, seed=9).samples
+    assert heard(song, "birdsong", model=stored / "again.npz") == heard(
+        song, "birdsong", model=stored / "bird.npz"
+    )
+
+
+def test_a_bird_with_an_ear():
+    events = heard(sing("abcabd", 48000, seed=9).samples, "birdsong", model=SECOND / "bird.npz")
+    assert labels(events) == list("abcabd") == [event["label"] for event in of_type(events, "early")]
+
+
+def test_a_checkpoint_with_rules(tmp_path):
+    stored = Path(shutil.copytree(SECOND, tmp_path / "stored"))
+    pipeline = echoic.Pipeline(
+        echoic.load_settings(None, stored / "settings.toml"), echoic.Origin("song", "audio", 48000)
+    )
+    checkpoint.resume(pipeline, None, stored / "main")
+    events = pipeline.push(sing("cba" * 4, 48000).samples) + pipeline.finish()
+    assert [event.label for event in events if event.type == "surprise"] == list("cba" * 4)
+    assert any(event.type == "trigger" for event in events)  # A percentile would otherwise need 20 values.
