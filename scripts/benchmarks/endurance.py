@@ -85,15 +85,18 @@ def month(bench):
     )
 
 
-def cages(bench, seconds=600):
+def cages(bench, seconds=600, model=None, **options):
     bench.jack(512, channels=32)
-    model, settings = bench.folder / "bird.npz", bench.folder / "aviary.toml"
-    echoic.fit(SONG / "gy6or6/train", echoic.load_settings("birdsong")).save(model)
+    settings = bench.folder / "aviary.toml"
+    if model is None:
+        echoic.fit(SONG / "gy6or6/train", echoic.load_settings("birdsong")).save(
+            model := bench.folder / "bird.npz"
+        )
     streams = "".join(f"[streams.cage{channel}]\ninput.channel = {channel}\n" for channel in range(1, 33))
     settings.write_text(
-        f'preset = "birdsong"\nsource = "mic:system"\nmodel = "bird.npz"\nstate = "state"\n{streams}'
+        f'preset = "birdsong"\nsource = "mic:system"\nmodel = "{model}"\nstate = "state"\n{streams}'
     )
-    run = bench.listen("--config", settings, "--mqtt", bench.mosquitto().url)
+    run = bench.listen("--config", settings, "--mqtt", bench.mosquitto().url, **options)
     bench.play(write_audio(bench.folder / "song.wav", song_at(48000)), "repeat")
     time.sleep(5)
     before, _ = run.usage()

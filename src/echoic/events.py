@@ -42,7 +42,9 @@ class Early(Event, frozen=True, kw_only=True):
     index: Index
     onset: Time
     label: str
-    confidence: Annotated[float, Meta(description="The probability that the final label will be the same.")]
+    confidence: Annotated[
+        float, Meta(description="The probability that the sound is this bird's, and of this type.")
+    ]
 
 
 class PPMResult(Struct, frozen=True):

@@ -107,7 +107,7 @@ def _groups(source: str, rows: Sequence[Row], window_s: float) -> Iterator[tuple
 
 def _prepared(snippet: Snippet, rate: int) -> Samples:
     """A snippet is padded with zeros past its recording's end, which is no silence of the place."""
-    samples = np.trim_zeros(np.nan_to_num(snippet.samples, posinf=0, neginf=0), "b").clip(-8, 8)
+    samples = np.nan_to_num(np.trim_zeros(snippet.samples, "b"), posinf=0, neginf=0).clip(-8, 8)
     if not len(samples):
         return samples
     samples = np.pad(samples - np.median(samples), (0, 0 if len(samples) == len(snippet.samples) else 8))
