@@ -1,4 +1,4 @@
-"""The cost of fitting and listening beside release 0.2.0, which had no learned ear, taking turns in one run."""
+"""The cost of fitting and listening beside release 0.2.0, which had no learned ear, taking turns."""
 
 import os
 import subprocess

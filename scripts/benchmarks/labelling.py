@@ -93,6 +93,11 @@ def main(scratch):
                 if (column := [bird[key] for bird in birds])
             },
         )
+    young = {name: SONG / name / "train" for name in ("canary", "zebra-juvenile")}
+    show(
+        "onset F1 with no model",
+        **{name: score(scratch, folder, folder)["onset_f1"] for name, folder in young.items()},
+    )
     green, red = SONG / "zebra-g402", SONG / "zebra-r402/train"
     show(
         "zebra finch onset F1",

@@ -210,3 +210,10 @@ def test_other_species(name, overrides, onsets):
     found = np.array([event.onset for event in events if isinstance(event, Surprise) and event.ppm])
     assert np.abs(found - np.array(onsets)[:, None]).min(axis=1).max() < 0.01
     assert len(found) < 2 * len(onsets)
+
+
+def test_an_annotation_of_whole_bouts_gets_a_message_that_names_the_cause(tmp_path):
+    write_audio(tmp_path / "0.wav", sing("abc" * 10).samples, RATE)
+    write_table(tmp_path / "0.csv", [(0.3, 3.3, "song")])
+    with pytest.raises(InputError, match=r"shorter than birdsong\.longest_syllable_s"):
+        echoic.fit(tmp_path, settings(**{"fit.effort": 0.1}), labels=True)

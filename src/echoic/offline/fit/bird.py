@@ -95,6 +95,11 @@ def _fit_bird(
     heard = [
         _as_named(recording) for recording in files.read(settings, ear, {}, partial(progress, "Listening"))
     ]
+    if not any(recording.sounds for recording in heard):
+        raise InputError(
+            "the model could not learn to find these syllables: it needs more of them, "
+            "each shorter than birdsong.longest_syllable_s"
+        )
     corpus = Corpus.of(heard, settings.sequence.bout_gap)
     training = with_absent_types(corpus, earlier) if earlier else corpus
     states = find_states(training, settings.seed, (), partial(progress, "Sequences"))
