@@ -13,7 +13,8 @@ from scripts.benchmarks.endurance import cages
 from support.rig import ECHOIC, Bench
 
 RELEASE = "a3cdcf5"
-FIVE_MINUTES = SONG / "bl26lb16/train"
+BIRD = "bl26lb16"
+FIVE_MINUTES = SONG / BIRD / "train"
 
 
 def cost(environment, *arguments):
@@ -70,7 +71,7 @@ def main(scratch):
         print(side, end=": ")
         (folder := scratch / side).mkdir()
         with Bench(folder) as bench:
-            cages(bench, 30, models[side], env=environment)
+            cages(bench, 30, models[side], BIRD, env=environment)
 
 
 if __name__ == "__main__":

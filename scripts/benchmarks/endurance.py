@@ -85,11 +85,11 @@ def month(bench):
     )
 
 
-def cages(bench, seconds=600, model=None, **options):
+def cages(bench, seconds=600, model=None, bird="gy6or6", **options):
     bench.jack(512, channels=32)
     settings = bench.folder / "aviary.toml"
     if model is None:
-        echoic.fit(SONG / "gy6or6/train", echoic.load_settings("birdsong")).save(
+        echoic.fit(SONG / bird / "train", echoic.load_settings("birdsong")).save(
             model := bench.folder / "bird.npz"
         )
     streams = "".join(f"[streams.cage{channel}]\ninput.channel = {channel}\n" for channel in range(1, 33))
@@ -97,7 +97,7 @@ def cages(bench, seconds=600, model=None, **options):
         f'preset = "birdsong"\nsource = "mic:system"\nmodel = "{model}"\nstate = "state"\n{streams}'
     )
     run = bench.listen("--config", settings, "--mqtt", bench.mosquitto().url, **options)
-    bench.play(write_audio(bench.folder / "song.wav", song_at(48000)), "repeat")
+    bench.play(write_audio(bench.folder / "song.wav", song_at(48000, bird)), "repeat")
     time.sleep(5)
     before, _ = run.usage()
     time.sleep(seconds)
