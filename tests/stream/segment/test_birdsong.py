@@ -1,16 +1,19 @@
 import numpy as np
 import pytest
+import soundfile
 from scipy import signal
 
 from echoic.config.birdsong import BirdsongSettings
 from echoic.config.hmm import HMMSettings
 from echoic.errors import SettingsError
 from echoic.events import NOISE
+from echoic.formats.table import read_table
 from echoic.models.hmm.online import OnlineHMM
 from echoic.stream.segment.birdsong.segmenter import BirdsongSegmenter
 from echoic.stream.segment.birdsong.spectra import ShortTimeSpectra
 from echoic.stream.segment.birdsong.syllable import SyllableDescriber
 from echoic.stream.segment.sounds import Sound, Start
+from support.shared_data import SHARED, needs_shared
 from support.synthetic_song import sing, syllable
 
 RATE = 32_000
@@ -167,3 +170,12 @@ def test_an_echo_does_not_join_syllables_wholesale():
     ringing = signal.fftconvolve(song.samples, response) + rng.normal(0, 1e-4, len(song.samples) + 12799)
     found = np.array(onsets(ringing.astype(np.float32)))
     assert np.mean(np.abs(found - np.array(song.onsets)[:, None]).min(axis=1) < 0.01) > 0.7
+
+
+@needs_shared
+def test_a_background_that_rises_is_not_taken_for_an_echo():
+    recording = sorted((SHARED / "data/song/gy6or6/train").glob("*.flac"))[0]
+    samples, rate = soundfile.read(recording, frames=6 * RATE, dtype="float32")
+    truth = np.array([row.onset for row in read_table(recording.with_suffix(".csv")) if row.offset < 6])
+    found = np.array(onsets(np.pad(samples, rate), rate)) - 1
+    assert np.abs(found - truth[:, None]).min(axis=1).max() < 0.01

@@ -33,3 +33,9 @@ def is_echo(echo: Any, level_db: float, is_loud: bool) -> bool:
     if is_loud:
         echo.ringing += ((echo.unbroken_s > LONGEST_UNBROKEN_S) - echo.ringing) * echo.step_s / MEMORY_S
     return bool(echo.depth_db > 0 and echo.ringing > RINGING_SHARE and level_db < echo.level_db)
+
+
+@kernel
+def forget_ringing(echo: Any) -> None:
+    """The unbroken sound was a background that rose, as when a fan starts or a muted input opens."""
+    echo.ringing = echo.unbroken_s = 0.0

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from echoic.compiled import kernel
-from echoic.stream.segment.birdsong.echo import ECHO, is_echo
+from echoic.stream.segment.birdsong.echo import ECHO, forget_ringing, is_echo
 from echoic.stream.segment.birdsong.finder import CLOSED, NOTHING, OPENED, REJECTED
 from echoic.stream.segment.birdsong.noise_floor import restart_floor
 
@@ -70,6 +70,7 @@ def step_gate(gate: Any, floor: Any, frame: int, level_db: float) -> int:
         return _close(gate, CLOSED)
     if frame + 1 - gate.onset >= gate.longest_sound:
         restart_floor(floor, level_db)
+        forget_ringing(gate.echo)
         return _close(gate, REJECTED)
     return NOTHING
 
