@@ -45,11 +45,11 @@ def accuracy_and_rules(scratch):
         report = run_command("analyse", test, "--preset", "birdsong", *model, *rule).stderr
         show(f"{bird}, {label} after {after}", **json.loads(report[report.index("{") :])["rehearsal"]["r"])
     axes.set(
-        xlabel="Median time from onset to label (ms); squares: a fixed window of about 30.5 ms",
+        xlabel="Median time from onset to label (ms); squares: always waiting for the deadline",
         ylabel="F1 of early labels",
         xlim=(0, None),
     )
-    axes.legend()
+    axes.legend(loc="lower left")
     figure.savefig(Path(__file__).parents[2] / "docs/early-accuracy-against-delay.png", dpi=100)
 
 
