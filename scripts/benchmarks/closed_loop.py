@@ -14,13 +14,12 @@ import numpy as np
 
 import echoic
 from echoic.events import Trigger
-from scripts.benchmarks.common import FINCHES, PERIOD, SONG, score, show, song_at
+from scripts.benchmarks.common import FINCHES, PERIOD, RULES, SONG, score, show, song_at
 from support.inputs import write_audio
 from support.rig import JACK_ENVIRONMENT, Bench, exported, flags, isolated, of_type
 from support.rig import echoic as run_command
 
 CONFIDENCES = (0.5, 0.9, 0.98, 0.995, 0.999)
-RULES = {"gy6or6": ("de", "e"), "bl26lb16": ("ia", "b"), "bird0": ("de", "f")}
 
 
 def accuracy_and_rules(scratch):

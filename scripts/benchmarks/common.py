@@ -21,6 +21,7 @@ os.environ.update(JACK_ENVIRONMENT, XDG_STATE_HOME=_state.name)
 
 SONG = SHARED / "data/song"
 FINCHES = ("gy6or6", "bl26lb16", "bird0")
+RULES = {"gy6or6": ("de", "e"), "bl26lb16": ("ia", "b"), "bird0": ("de", "f")}
 PERIOD = 256
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from echoic.formats.annotations import read_annotation
-from scripts.benchmarks.common import FINCHES, SONG, command, score, show
+from scripts.benchmarks.common import FINCHES, RULES, SONG, command, score, show
 from support.altered_song import altered, changed, without
 from support.rig import analysed, flags, of_type
 from support.shared_data import SHARED
@@ -28,7 +28,6 @@ CHANGES = {
     "level +10 dB": changed(decibels=10),
     "level -10 dB": changed(decibels=-10),
 }
-RULES = {"gy6or6": ("de", "e"), "bl26lb16": ("ia", "b"), "bird0": ("de", "f")}
 CUT_OUT = {"gy6or6": "cf", "bl26lb16": "ac", "bird0": "dh"}
 SCENES = runpy.run_path(str(SHARED / "scenes.py"))
 PAIRING = runpy.run_path(str(SHARED / "score.py"))["align"]
