@@ -37,13 +37,17 @@ class Trial(_Command, frozen=True):
     """Mark a new trial."""
 
 
+class Reference(_Command, frozen=True):
+    """Measure a bird's slow drift against its latest day or so of song."""
+
+
 class Mask(_Command, frozen=True):
     """Another program is about to play a sound: what is heard for this long neither triggers nor teaches."""
 
     seconds: Annotated[float, msgspec.Meta(gt=0, le=3600)]
 
 
-Command = Arm | Disarm | Reset | Freeze | Unfreeze | Trial | Mask
+Command = Arm | Disarm | Reset | Freeze | Unfreeze | Trial | Reference | Mask
 _KINDS: dict[str, type[Command]] = {kind.__struct_config__.tag: kind for kind in get_args(Command)}
 
 

@@ -101,6 +101,13 @@ class Moved(Struct, frozen=True):
     label: str
     before: float
     after: float
+    earlier: Annotated[
+        tuple[str, ...], Meta(description="The labels before `previous`, if the longer context mattered.")
+    ] = ()
+
+
+Reference = Literal["model", "start", "marked"]
+ChangeCause = Literal["stranger", "return", "background", "level", "microphone"]
 
 
 class Change(Event, frozen=True, kw_only=True):
@@ -121,6 +128,15 @@ class Change(Event, frozen=True, kw_only=True):
     after: Annotated[float, Meta(description="The signal's mean since the change.")]
     size: Annotated[float, Meta(description="`after` less `before`.")]
     moved: Annotated[tuple[Moved, ...], Meta(description="The transitions or labels that moved most.")]
+    summary: Annotated[str, Meta(description="What happened, in one sentence.")] = ""
+    cause: Annotated[ChangeCause | None, Meta(description="Says more of `singer` and `room`.")] = None
+    reference: Annotated[Reference | None, Meta(description="For slow drift, what `before` is of.")] = None
+    new_labels: tuple[str, ...] = ()
+    lost_labels: tuple[str, ...] = ()
+    surprise_before: Annotated[
+        float | None, Meta(description="The mean of `information_content_noise_free` just before the change.")
+    ] = None
+    surprise_after: Annotated[float | None, Meta(description="The same since the change.")] = None
 
 
 class Trigger(Event, frozen=True, kw_only=True):

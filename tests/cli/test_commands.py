@@ -83,7 +83,7 @@ def test_the_demo_shows_the_change():
     result = echoic("demo", *ANY_PORTS)
     assert result.returncode == 0, result.stderr
     assert "Tone 159" in result.stdout
-    assert "surprise went down" in result.stdout
+    assert "more predictable" in result.stdout
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from support.inputs import events_of, heard, labels
 from support.rig import exported, of_type
 from support.synthetic_song import sing
 
-SECOND = Path(__file__).with_name("2")
+SECOND, THIRD = (Path(__file__).with_name(name) for name in "23")
 
 
 @pytest.fixture
@@ -57,8 +57,11 @@ def test_a_bird_of_format_1_is_the_same_once_saved_again(stored):
     )
 
 
-def test_a_bird_with_an_ear():
-    events = heard(sing("abcabd", 48000, seed=9).samples, "birdsong", model=SECOND / "bird.npz")
+@pytest.mark.parametrize("folder", [SECOND, THIRD])
+def test_a_bird_with_an_ear(folder):
+    stranger = heard(sing("xyzxzy" * 12, 48000).samples, "birdsong", model=folder / "bird.npz")
+    assert [event["cause"] for event in of_type(stranger, "change")] == ["stranger"]
+    events = heard(sing("abcabd", 48000, seed=9).samples, "birdsong", model=folder / "bird.npz")
     assert labels(events) == list("abcabd") == [event["label"] for event in of_type(events, "early")]
 
 
@@ -71,3 +74,10 @@ def test_a_checkpoint_with_rules(tmp_path):
     events = pipeline.push(sing("cba" * 4, 48000).samples) + pipeline.finish()
     assert [event.label for event in events if event.type == "surprise"] == list("cba" * 4)
     assert any(event.type == "trigger" for event in events)  # A percentile would otherwise need 20 values.
+
+
+def test_a_checkpoint_that_knows_its_singer(tmp_path):
+    pipeline = echoic.Pipeline(echoic.load_settings("birdsong"), echoic.Origin("song", "audio", 48000))
+    checkpoint.resume(pipeline, None, Path(shutil.copytree(THIRD / "main", tmp_path / "main")))
+    events = pipeline.push(sing("xyz" * 20, 48000).samples)
+    assert [event.signal for event in events if event.type == "change"] == ["singer"]

@@ -45,7 +45,7 @@ def test_a_log_and_its_export_give_the_same_report(tmp_path):
     )
     page = reported(tmp_path, "--state", tmp_path)
     assert "<td>100</td><td>0</td><td>1</td><td>1</td>" in page
-    assert "Surprise went down" in page
+    assert "more predictable" in page
     assert re.search("<td>all</td><td>fired</td><td>[1-9]", page)
     assert reported(tmp_path, tmp_path / "e.jsonl") == page
     assert "No sounds were found" in reported(tmp_path, "--state", tmp_path, "--until", "2001-01-01")

@@ -31,7 +31,7 @@ def test_labels_a_change_and_its_clip_appear_and_the_page_outlives_a_restart(ben
     options = ["--source", sound, "--preset", "tones", "--set", f"page.port={rig.free_port()}"]
     run = bench.listen(*options, "--set", 'clips.of=["change"]')
     tab.goto(run.page_url)
-    expect(tab.locator("#changes")).to_contain_text("Surprise went down")
+    expect(tab.locator("#changes")).to_contain_text("more predictable")
     expect(tab.locator(".textpoint").nth(5)).to_be_attached()
     expect(tab.locator(".hm image")).to_be_attached()
     expect(tab.locator("#health")).to_contain_text("broker connected")
@@ -43,7 +43,7 @@ def test_labels_a_change_and_its_clip_appear_and_the_page_outlives_a_restart(ben
     bench.listen(*options)
     expect(tab.locator("#offline")).to_be_hidden()
     expect(tab.locator("audio")).to_have_count(0)
-    expect(tab.locator("#changes")).to_contain_text("Surprise went down")
+    expect(tab.locator("#changes")).to_contain_text("more predictable")
     expect(tab.locator(".textpoint").first).to_be_attached()
 
 

@@ -69,7 +69,9 @@ class DemoView:
         )
         if tones:
             story.append(f"Tone {tones[-1].index}: {tones[-1].features.get('frequency_hz', 0):.0f} Hz\n")
-        news = Text("\n".join(map(_describe, self._changes)) or "No change yet.", "bold yellow")
+        news = Text(
+            "\n".join(f"▲ {change.summary}" for change in self._changes) or "No change yet.", "bold yellow"
+        )
         return Panel(Group(story, self._plot(tones), news), title="echoic: surprise at each tone")
 
     def _plot(self, tones: list[Surprise]) -> Text:
@@ -78,15 +80,8 @@ class DemoView:
         for floor in reversed(range(PLOT_BITS)):
             plot.append(f"{floor + 1} bits │" if floor % 2 else "       │", "dim")
             for tone in tones:
-                eighths = round(8 * ((tone.ppm.information_content if tone.ppm else 0) - floor))
+                eighths = round(8 * ((tone.ppm.information_content_noise_free if tone.ppm else 0) - floor))
                 plot.append(BARS[min(max(eighths, 0), 8)], "yellow" if tone.index in marked else "cyan")
             plot.append("\n")
         plot.append(" " * 8 + "".join("▲" if tone.index in marked else " " for tone in tones), "yellow")
         return plot
-
-
-def _describe(change: Change) -> str:
-    return (
-        f"▲ Change detected at tone {change.index}: surprise went {change.direction} "
-        f"from {change.before:.1f} to {change.after:.1f} bits at tone {change.change_index}."
-    )

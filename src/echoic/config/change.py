@@ -9,6 +9,17 @@ from echoic.config.section import Section
 FEATURES = ("duration", "frequency_hz", "level_db", "notes", "pitch", "velocity", "wiener_entropy")
 
 
+class DriftSettings(Section):
+    pitch_shift: float = Field(default=0.02, ge=0, le=1)
+    """The smallest drift of a bird's pitch from the reference, as a fraction. 0 turns each of these off."""
+    tempo: float = Field(default=0.04, ge=0, le=10)
+    """The same for its tempo."""
+    variability: float = Field(default=0.5, ge=0, le=10)
+    """The same for how much pitch, timing or sound differ between renditions within a bout."""
+    transitions: float = Field(default=0.25, ge=0, le=1)
+    """The smallest drift in the probability that one label follows another."""
+
+
 class ChangeSettings(Section):
     method: Literal["pooled", "tones", "plain"] = "pooled"
     """`pooled` watches the signals below. `tones` and `plain` are the paper's test on information content."""
@@ -28,10 +39,17 @@ class ChangeSettings(Section):
     """The smallest rise, in bits a sound."""
     tempo: float = Field(default=0.06, ge=0, le=10)
     """The smallest change, as a fraction."""
-    pitch_shift: float = Field(default=0.015, ge=0, le=1)
-    """The smallest change in the mean of `hmm.pitch_shift`."""
+    pitch_shift: float = Field(default=0.03, ge=0, le=1)
+    """The smallest sudden change in a bird's pitch, as a fraction."""
     rejections: float = Field(default=0.2, ge=0, le=1)
-    """The smallest rise in the share of sounds within bouts that a fitted model calls noise."""
+    """The smallest rise in the share of sounds within song that are none of the bird's syllables."""
+    singer: bool = True
+    """Whether to report that another bird is singing."""
+    room_db: float = Field(default=6.0, ge=0)
+    """The smallest change in the background of a bird's song. Its own level must move 1.5 times that."""
+    amount: float = Field(default=0.37, ge=0, le=0.6)
+    """A bird that sings less than this share of what is usual for the time of day is reported."""
+    drift: DriftSettings = Field(default_factory=DriftSettings)
     features: dict[str, Annotated[float, Field(ge=0)]] = Field(default_factory=dict)
     """Further features to watch, each with its smallest change in its own unit: `{frequency_hz = 50}`."""
     startup: int = Field(default=20, ge=10, le=250)

@@ -41,8 +41,8 @@ NOTES = {
 }
 BIRDSONG = {
     "ppm": {"alphabet_size": 8, "ltm_half_life": 3600.0, "ltm_asymptote": 0.02},
-    # For 32 cages of 20,000 syllables a day, that is one false alarm in eight days.
-    "change": {"budget": 5_000_000},
+    # The budget is what has been shown from sound with no model.
+    "change": {"budget": 300_000, "warm_up": 250},
 }
 
 

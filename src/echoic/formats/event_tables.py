@@ -25,6 +25,7 @@ COLUMNS = (
     "confidence",
     *("signal", "direction", "change_index", "change_onset", "before", "after", "cause", "sounds"),
     *("rule", "catch", "outcome", "action", "reason", "kind"),
+    "summary",
 )
 BIDS_COLUMNS: dict[str, dict[str, str]] = {
     "onset": {"Description": "From the start of the stream, or from --zero.", "Units": "s"},

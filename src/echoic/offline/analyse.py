@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from echoic.blocks import Origin
 from echoic.config.settings import Settings
+from echoic.detectors.regime.observations import Observation
 from echoic.detectors.rules.judging import Judge
 from echoic.errors import EchoicError, InputError
 from echoic.events import Event
@@ -66,8 +67,15 @@ class Batch(NamedTuple):
 class Analyser:
     """One pipeline for file after file, as making one with a model takes longer than a short file does."""
 
-    def __init__(self, settings: Settings, *, continuous: bool = False, judge: Judge | None = None) -> None:
-        self._settings, self._continuous, self._judge = settings, continuous, judge
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        continuous: bool = False,
+        judge: Judge | None = None,
+        observer: Callable[[Observation], None] | None = None,
+    ) -> None:
+        self._settings, self._continuous, self._judge, self._observer = settings, continuous, judge, observer
         self._model = load_model(settings.model) if settings.model else None
         self._pipeline: Pipeline | None = None
         self.seconds: float | None = None
@@ -92,7 +100,9 @@ class Analyser:
         if self._pipeline:
             self._pipeline.switch(origin, remember=self._continuous)
         else:
-            self._pipeline = Pipeline(self._settings, origin, model=self._model, judge=self._judge)
+            self._pipeline = Pipeline(
+                self._settings, origin, model=self._model, judge=self._judge, observer=self._observer
+            )
         return self._pipeline
 
 

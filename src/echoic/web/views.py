@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from echoic.display.explanation import explanation
 from echoic.display.spectrogram import ROWS, Spectrogram
 from echoic.events import Change, Gap, Surprise, Trigger
 from echoic.stream.live.recent import SHOWN_SECONDS, Seen
 from echoic.stream.live.status import is_healthy
 from echoic.stream.live.stream import LiveStream
+from echoic.stream.pipeline.summary import summary_of
 from echoic.stream.state.clips import clip_path
 
 COLUMN_SECONDS = 0.01
@@ -35,7 +35,7 @@ def detail(stream: LiveStream, seq: int, column: int) -> dict[str, Any]:
             "run": change.run,
             "seq": change.seq,
             "utc": change.utc,
-            "text": explanation(change),
+            "text": summary_of(change),
             "clip": clip_path(stream.folder, change).is_file(),
         }
         for change in reversed(list(stream.recent.changes))

@@ -1,13 +1,14 @@
 """Names the transitions or labels that moved most in a change."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
-from echoic.detectors.regime.observations import Observation
-from echoic.events import Moved
+from echoic.detectors.regime.observations import NOISE_FREE, Observation, RegimeChange
+from echoic.events import NOISE, Moved
 
 MOST = 5
+REMEMBERED, PLOTTED = 2000, 200
 
 
 def moved_transitions(before: Sequence[Observation], after: Sequence[Observation]) -> tuple[Moved, ...]:
@@ -43,3 +44,32 @@ def moved_labels(
 def _top(ranked: list[tuple[float, Moved]]) -> tuple[Moved, ...]:
     ranked.sort(key=lambda entry: -entry[0])
     return tuple(move for weight, move in ranked[:MOST] if weight > 0)
+
+
+class Heard:
+    """The latest sounds as the user saw them: with the events' labels, and the surprise that is plotted."""
+
+    def __init__(self, fitted: Iterable[str]) -> None:
+        self._fitted = Counter(fitted)
+        self._sounds: deque[tuple[float, str, float | None]] = deque(maxlen=REMEMBERED)
+
+    def append(self, sound: Observation) -> None:
+        if sound.label != NOISE:
+            self._sounds.append((sound.time, sound.label, sound.values.get(NOISE_FREE)))
+
+    def added_to(self, change: RegimeChange) -> RegimeChange:
+        before = [sound for sound in self._sounds if sound[0] < change.first.time]
+        after = list(self._sounds)[len(before) :]
+        bits = [[bits for *_, bits in side if bits is not None] for side in (before[-PLOTTED:], after)]
+        old, new = (Counter(label for _, label, _ in side) for side in (before, after))
+        old += self._fitted if len(before) < PLOTTED else Counter()
+        new = new if old.total() >= PLOTTED / 2 else Counter()
+        scale = new.total() / max(old.total(), 1)
+        return change._replace(
+            new_labels=tuple(sorted(label for label in new if new[label] >= max(2, 10 * scale * old[label]))),
+            lost_labels=tuple(
+                sorted(label for label in old if scale * old[label] >= max(3, 4 * new[label] + 2))
+            ),
+            surprise_before=fmean(bits[0]) if bits[0] else None,
+            surprise_after=fmean(bits[1]) if bits[1] else None,
+        )

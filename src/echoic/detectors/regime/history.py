@@ -16,6 +16,11 @@ class History:
         self._signals, self._inputs = list(signals), list(dict.fromkeys([*signals, ACOUSTIC]))
         self._entries: deque[tuple[str, str | None, str, bytes]] = deque(maxlen=LENGTH)
 
+    def __deepcopy__(self, _: object) -> "History":
+        twin = History(self._signals)
+        twin._entries = self._entries.copy()
+        return twin
+
     def append(self, sound: Observation, readings: Mapping[str, Reading]) -> None:
         numbers = [sound.time, sound.sound_index, sound.onset]
         numbers += [sound.values.get(name, math.nan) for name in self._inputs]

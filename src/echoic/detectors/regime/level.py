@@ -12,7 +12,7 @@ import numpy as np
 
 from echoic.compiled import Floats
 from echoic.detectors.mann_whitney import MannWhitney
-from echoic.detectors.regime.observations import Finding
+from echoic.detectors.regime.observations import Demand, Finding
 
 POOL = 16
 """Sounds to one value of the test: a motif or two, so that most values feel a change to one syllable."""
@@ -21,23 +21,27 @@ LENIENT_ARL0 = 100
 LONGEST_DELAY = 64
 SHORTEST_BLOCK = 3
 """Resampled stretches are at least this many pools: about a bout, which is what varies as a whole."""
-LONG_SPAN, PARTS = 24, 4
+LONG_SPAN, PARTS, SEVERAL_BOUTS = 24, 4, 8
+WELL_BEYOND = 1.3
 SMOOTHING = 0.25
 """Variance added to the resampled stretches, as a share of their own, for oddities not yet heard."""
 TILTS = np.geomspace(0.25, 16, 13)
 
 
 class LevelWatch:
-    """`rise` and `fall` are the smallest changes worth reporting, and `shortest` the fewest sounds."""
+    """`rise` and `fall` are the smallest changes worth reporting.
 
-    def __init__(self, rise: float, fall: float, shortest: int) -> None:
-        self._rise, self._fall, self._shortest = rise, fall, math.ceil(shortest / POOL)
+    A steady signal never stays well beyond that for several bouts by chance: then half the evidence will do.
+    """
+
+    def __init__(self, rise: float, fall: float, *, is_steady: bool = False) -> None:
+        self._rise, self._fall, self._is_steady = rise, fall, is_steady
         self.test = MannWhitney(LENIENT_ARL0, STARTUP, WINDOW)
         self._starts: deque[int] = deque(maxlen=WINDOW)
         self._sum, self._count, self._start = 0.0, 0, 0
 
-    def update(self, number: int, value: float, budget: float) -> Finding | None:
-        """Take the signal's value at an observation. `budget` is in observations between false alarms."""
+    def update(self, number: int, value: float, demand: Demand | None) -> Finding | None:
+        """Take the signal's value at an observation. With no demand it only learns."""
         if not self._count:
             self._sum, self._start = 0.0, number
         self._sum += value
@@ -45,28 +49,30 @@ class LevelWatch:
         if self._count:
             return None
         self._starts.append(self._start)
-        return self._examine(budget) if self.test.probe(self._sum / POOL) else None
+        return self._examine(demand) if self.test.probe(self._sum / POOL) and demand else None
 
-    def _examine(self, budget: float) -> Finding | None:
-        values = self.test.values
-        lengths = np.arange(1, min(LONGEST_DELAY + self._shortest, len(values) // 2) + 1)
+    def _examine(self, demand: Demand) -> Finding | None:
+        values, shortest = self.test.values, math.ceil(demand.shortest / POOL)
+        lengths = np.arange(1, min(LONGEST_DELAY + shortest, len(values) // 2) + 1)
         latest = np.cumsum(values[: -len(lengths) - 1 : -1])
         sizes = latest / lengths - (values.sum() - latest) / (len(values) - lengths)
         worthwhile = (sizes >= self._rise) | (-sizes >= self._fall)
         if not worthwhile.any():
             return None
         length = int(np.argmax(worthwhile * sizes**2 * lengths * (len(values) - lengths))) + 1
-        if length < self._shortest:
+        if length < shortest:
             return None
         sign = math.copysign(1, sizes[length - 1])
         statistic = sign * self.test.statistic_at(len(values) - length)
         if statistic <= self.test.threshold:
             return None
-        if self._shortest:  # Two odd passages with an ordinary one between them are not a regime.
+        if shortest:  # Two odd passages with an ordinary one between them are not a regime.
             parts = np.array_split(values[-length:] - values[:-length].mean(), min(length, PARTS))
             if min(sign * part.mean() for part in parts) < abs(sizes[length - 1]) / 2:
                 return None
-        needed = math.log(budget / (POOL * SHORTEST_BLOCK))
+        needed = math.log(demand.budget / (POOL * SHORTEST_BLOCK))
+        if self._is_steady and length >= SEVERAL_BOUTS and abs(sizes[length - 1]) >= WELL_BEYOND * self._rise:
+            needed /= 2
         if evidence(sign * values[:-length], sign * values[-length:]) < needed:
             return None
         return Finding(self._starts[-length], "up" if sign > 0 else "down", statistic, self.test.threshold)

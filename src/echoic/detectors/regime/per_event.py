@@ -8,7 +8,14 @@ from statistics import fmean, median
 from echoic.config.change import ChangeSettings
 from echoic.detectors.mann_whitney import Change, MannWhitney
 from echoic.detectors.regime.explain import moved_transitions
-from echoic.detectors.regime.observations import INFORMATION, NOISE_FREE, Finding, Observation, RegimeChange
+from echoic.detectors.regime.observations import (
+    INFORMATION,
+    LARGEST_BUDGET,
+    NOISE_FREE,
+    Finding,
+    Observation,
+    RegimeChange,
+)
 
 SETTLING = 30
 """Sounds that the model may need to learn a new pattern. A shorter regime is part of the last change."""
@@ -42,6 +49,11 @@ class PerEventDetector:
 
     def history(self) -> list[Observation]:
         return list(self._held)
+
+    def recall(self, history: Sequence[Observation]) -> None:
+        self.reset()
+        for observation in history:
+            self.update(observation, LARGEST_BUDGET)
 
     def update(self, observation: Observation, budget: float) -> RegimeChange | None:
         if INFORMATION not in observation.values:

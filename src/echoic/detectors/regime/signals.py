@@ -16,6 +16,7 @@ from echoic.detectors.regime.observations import (
     TEMPO,
     Observation,
 )
+from echoic.detectors.regime.room import OF_ROOM
 from echoic.events import NOISE
 from echoic.models.ppm_decay import PPMDecay
 
@@ -25,8 +26,8 @@ ORDINARY_BITS, GREATEST_BITS = 3.0, 10.0
 """Branches cost up to `ORDINARY_BITS`. Only surprise beyond that is watched, so the motif's place is not."""
 SMALLEST_FALL_BITS = 1.0
 """Learning lowers surprise too, but not by this much."""
-OUTLIER = 4.0
-"""One sound counts for at most this many smallest changes."""
+OUTLIER, PITCH_OUTLIER = 4.0, 2.0
+"""One sound counts for at most this many smallest changes. A noisy syllable's pitch can be far out."""
 MEMORY, MOST_KEYS = 1000, 20_000
 BOUT_START = 0
 
@@ -59,7 +60,7 @@ class RunningMeans:
 
 
 class Signals:
-    def __init__(self, settings: ChangeSettings) -> None:
+    def __init__(self, settings: ChangeSettings, *, is_song: bool) -> None:
         sequence = settings.sequence_surprise
         tempo = math.log1p(settings.tempo)
         acoustic = settings.acoustic_surprise
@@ -70,7 +71,9 @@ class Signals:
             TEMPO: (tempo, tempo),
             REJECTIONS: (settings.rejections, math.inf),
             PITCH_SHIFT: (settings.pitch_shift, settings.pitch_shift),
-        } | {name: (size, size) for name, size in settings.features.items()}
+        }
+        room = {name: share * settings.room_db for name, share in OF_ROOM.items() if is_song}
+        watched |= {name: (size, size) for name, size in (room | settings.features).items()}
         self.smallest = {name: sizes for name, sizes in watched.items() if sizes[0]}
         """The smallest rise and fall worth reporting, for each signal that is on."""
         self._usual = {
@@ -86,15 +89,16 @@ class Signals:
         self._strangest = OUTLIER * acoustic
 
     def read(self, number: int, observation: Observation) -> dict[str, Reading]:
-        if observation.label == NOISE:  # To a fitted model, another bird's song is at first mostly noise.
-            return {REJECTIONS: Reading(1.0, 1.0)} if REJECTIONS in self.smallest else {}
         readings = {SEQUENCE: self._sequence(number, observation)} if SEQUENCE in self.smallest else {}
+        is_noise = observation.label == NOISE
         if REJECTIONS in self.smallest and ACOUSTIC in observation.values:
-            readings[REJECTIONS] = Reading(0.0, 0.0)
+            readings[REJECTIONS] = Reading(float(is_noise), float(is_noise))
         interval, self._last_time = observation.time - self._last_time, observation.time
+        if is_noise:
+            return readings
         for name, usual in self._usual.items():
             if name == TEMPO:
-                if observation.previous is not None and interval > 0:
+                if observation.previous not in (None, NOISE) and interval > 0:
                     slower = usual.departure((observation.previous, observation.label), math.log(interval))
                     if slower is not None:
                         readings[name] = Reading(-slower, math.exp(-slower))
@@ -103,7 +107,8 @@ class Signals:
                 if departure is None and name == ACOUSTIC:
                     departure = self._strangest  # A sound of a new kind is as strange as any can be.
                 if departure is not None:
-                    readings[name] = Reading(departure, departure)
+                    limit = PITCH_OUTLIER * self.smallest[name][0] if name == PITCH_SHIFT else math.inf
+                    readings[name] = Reading(min(max(departure, -limit), limit), departure)
         return readings
 
     def _sequence(self, number: int, observation: Observation) -> Reading:

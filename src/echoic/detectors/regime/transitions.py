@@ -1,70 +1,136 @@
-"""Watches how often each label follows each other.
+"""Watches how often each label follows the one, two and three before it.
 
 Surprise misses some changes of syntax: if a branch moves from 0.5 to 0.8, either way still costs one bit.
-Here each transition has its own Mann-Whitney test, on its share in each run of whole bouts. Bouts are as
-good as independent, so the test's own promise holds.
+Here each transition's share in the latest runs is set against its share in those before, for every split.
+Mann-Whitney's test on the runs must agree, and the counts must hold enough evidence for the budget.
 """
 
-from collections import Counter, defaultdict, deque
+import math
+from collections import defaultdict, deque
+from collections.abc import Iterator
 
 import numpy as np
 
-from echoic.detectors.mann_whitney import MannWhitney
-from echoic.detectors.regime.observations import Finding, Observation
-from echoic.events import NOISE
+from echoic.compiled import Integers
+from echoic.detectors.regime.observations import Demand, Finding, Observation
+from echoic.detectors.regime.runs import Key, Runs, rank_statistic
+from echoic.detectors.regime.shares import FEWEST_EARLIER, best_splits, dispersion_of, run_evidence
+from echoic.events import Moved
 
-SHORTEST_RUN, LONGEST_RUN = 32, 192
-WINDOW = 250
-MOST_TESTS = 256
+WINDOW, FEWEST_RUNS = 180, 3
 RAREST_CONTEXT = 0.02
+LENIENT_THRESHOLD = 2.5
+RARE, UNEVEN = 0.1, 1.4
+BOUND_SLACK = 3.5
+"""Nats by which the bound on whole runs may fall short of the evidence of single choices."""
+SOUNDS_A_TRIAL, NATS_A_CONTEXT, NATS_FOR_QUIRKS = 900, 0.5, 4.0
+"""One chance of a false alarm comes in so many sounds. Each further context in a group costs evidence."""
 
 
 class TransitionWatch:
-    def __init__(self, smallest: float) -> None:
-        self._smallest = smallest
-        self._run: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self._start = self._runs = self._tests_made = 0
-        self._tests: dict[str, dict[str, MannWhitney]] = {}
-        self._starts: dict[str, deque[int]] = {}
-        """For each context, where the runs that had it began."""
-        self.shares = (0.0, 0.0)
-        """Before and after, for the transition of the latest finding."""
+    def __init__(self, smallest: float, longest_context: int) -> None:
+        self._smallest, self._longest_context = smallest, longest_context
+        self._runs = Runs(WINDOW)
+        self._starts = deque[int](maxlen=WINDOW + 1)
+        self._context: tuple[str, ...] = ()
+        self._heard: defaultdict[Key, int] = defaultdict(int)
+        self._group()
+        self.moved = Moved(None, "", 0.0, 0.0)
+        """The transition of the latest finding."""
 
-    def update(self, number: int, observation: Observation, budget: float) -> Finding | None:
+    def update(self, number: int, observation: Observation, demand: Demand | None) -> Finding | None:
         finding = None
-        if number - self._start >= (SHORTEST_RUN if observation.previous is None else LONGEST_RUN):
-            finding = self._close_run(number, budget)
-        if observation.previous is not None and observation.label != NOISE:
-            self._run[observation.previous][observation.label] += 1
+        if not self._starts:
+            self._starts.append(number)
+        if self._runs.is_full(observation):
+            for (context, label), times in self._heard.items():
+                for first in range(len(context)):
+                    self._runs.add(context[first:], label, times, times)
+            self._heard.clear()
+            self._runs.close()
+            self._starts.append(number)
+            finding = self._examine(demand) if demand else None
+        context = () if observation.previous is None else self._context
+        self._heard[context, observation.label] += 1
+        self._context = (*context, observation.label)[-self._longest_context :]
         return finding
 
-    def _close_run(self, number: int, budget: float) -> Finding | None:
-        run, start, self._runs = self._run, self._start, self._runs + 1
-        self._run, self._start = defaultdict(Counter), number
-        # A power of two, so that thresholds are seldom worked out anew.
-        arl0 = 1 << int(max(100, budget * max(self._tests_made, 1) * self._runs / number)).bit_length()
-        finding = None
-        for context, counts in run.items():
-            for label in counts:
-                self._begin_test(context, label)
-            if context not in self._tests:
-                continue
-            starts, visits = self._starts[context], counts.total()
-            starts.append(start)
-            for label, test in self._tests[context].items():
-                test.arl0 = arl0
-                if not test.probe(counts[label] / visits) or visits < RAREST_CONTEXT * (number - start):
-                    continue
-                change = test.best_split()
-                if abs(change.after - change.before) >= self._smallest:
-                    began = starts[change.change_point - change.detection_time]
-                    finding = Finding(began, change.direction, change.statistic, change.threshold)
-                    self.shares = (change.before, change.after)
-        return finding
+    def _examine(self, demand: Demand) -> Finding | None:
+        needed = math.log(demand.budget / SOUNDS_A_TRIAL)
+        best = max(
+            self._candidates(needed, demand.shortest), key=lambda candidate: candidate[0], default=None
+        )
+        if best is None or best[0] < needed:
+            return None
+        self.moved = best[2]
+        return best[1]
 
-    def _begin_test(self, context: str, label: str) -> None:
-        if label in self._tests.get(context, ()) or self._tests_made == MOST_TESTS:
-            return
-        test = self._tests.setdefault(context, {})[label] = MannWhitney(window=WINDOW)
-        test.scan(np.zeros(len(self._starts.setdefault(context, deque(maxlen=WINDOW)))))
-        self._tests_made += 1
+    def _candidates(self, needed: float, shortest: int) -> Iterator[tuple[float, Finding, Moved]]:
+        runs = self._runs
+        spans = self._starts[-1] - np.array(self._starts)[-2::-1]
+        fewest = max(FEWEST_RUNS, int(np.searchsorted(spans, shortest)) + 1)
+        visits = RAREST_CONTEXT * spans
+        if self._grouped is not runs.columns:
+            self._group()
+        table, sizes = runs.table[-runs.filled :], (fewest, self._smallest)
+        nats, lengths = best_splits(table, runs.counts, self._groups, visits, *sizes)
+        for group in np.flatnonzero(nats >= needed).tolist():
+            if candidate := self._weighed(
+                np.flatnonzero(self._groups == group), nats[group], int(lengths[group])
+            ):
+                yield candidate
+
+    def _group(self) -> None:
+        """Contexts that differ only in their earliest label pool their evidence for an outcome."""
+        self._grouped, ids = self._runs.columns, dict[tuple[int, Key], int]()
+        names = [(len(context), (context[1:] or context, label)) for context, label in self._grouped]
+        self._groups = np.array([ids.setdefault(name, len(ids)) for name in names], np.int64)
+
+    def _weighed(self, columns: Integers, nats: float, length: int) -> tuple[float, Finding, Moved] | None:
+        runs = self._runs
+        sums, counts = (
+            runs.table[-runs.filled :, some].astype(float) for some in (columns, runs.counts[columns])
+        )
+        before, after, overall = (
+            sums[rows].sum(axis=0) / np.maximum(counts[rows].sum(axis=0), 1)
+            for rows in (slice(-length), slice(-length, None), slice(None))
+        )
+        tries = counts[-length:].sum(axis=0) * counts[:-length].any(axis=0)
+        gains = tries * (after - before) ** 2 * (np.abs(after - before) >= self._smallest)
+        ways = np.sign(after - before) * (gains > gains.max() / 4)
+        visits = counts @ np.abs(ways)
+        scores = ((sums - overall * counts) @ ways / np.sqrt(np.maximum(visits, 1)))[visits > 0]
+        later = np.count_nonzero(visits[-length:])
+        if later < FEWEST_RUNS or len(scores) - later < FEWEST_EARLIER:
+            return None
+        if (statistic := rank_statistic(scores[:-later], scores[-later:])) < LENIENT_THRESHOLD:
+            return None
+        leader = int(gains.argmax())
+        context, label = list(runs.columns)[columns[leader]]
+        if not self._is_news(context, label, length, float(after[leader] - before[leader])):
+            return None
+        dispersion = dispersion_of(sums[:, leader], counts[:, leader], length)
+        evidence = min(nats / dispersion, run_evidence(scores, int(later)) + BOUND_SLACK)
+        is_quirky = dispersion > UNEVEN or self._is_quirky(context, float(before[leader]))
+        return (
+            evidence - NATS_A_CONTEXT * (len(columns) - 1) - NATS_FOR_QUIRKS * is_quirky,
+            Finding(
+                self._starts[-1 - length], "up" if ways[leader] > 0 else "down", statistic, LENIENT_THRESHOLD
+            ),
+            Moved(context[-1], label, float(before[leader]), float(after[leader]), context[:-1]),
+        )
+
+    def _is_quirky(self, context: tuple[str, ...], share: float) -> bool:
+        """Repeats and rare turns are many, and differ from bout to bout. True branches are few."""
+        repeats, visits = (column.sum() for column in self._runs.of((context[-1:], context[-1])))
+        return bool(repeats > RARE * visits) or (len(context) == 1 and min(share, 1 - share) < 2 * RARE)
+
+    def _is_news(self, context: tuple[str, ...], label: str, length: int, size: float) -> bool:
+        """A long context must show what a short one does not. Surprise is quicker with short ones' jumps."""
+        if len(context) == 1:
+            return length >= 2 * FEWEST_RUNS
+        sums, counts = self._runs.of((context[1:], label))
+        before, after = (
+            sums[rows].sum() / max(counts[rows].sum(), 1) for rows in (slice(-length), slice(-length, None))
+        )
+        return bool((after - before) / size < 0.5)

@@ -8,8 +8,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from echoic.blocks import Row
-from echoic.compiled import Samples
+from echoic.compiled import Floats, Samples
 from echoic.config.settings import Settings
+from echoic.detectors.regime.observations import LEVEL, Observation
 from echoic.errors import InputError, SettingsError
 from echoic.events import NOISE
 from echoic.formats.annotations import ANNOTATION_SUFFIXES
@@ -26,7 +27,9 @@ from echoic.offline.fit.prior import fit_corpus
 from echoic.offline.fit.states import States, find_states, within_covariance
 from echoic.offline.fit.teaching import steps_for, teach
 from echoic.offline.fit.track import Scale
-from echoic.stream.pipeline.fitted import CorpusModel, FittedModel, Repertoire
+from echoic.stream.pipeline.fitted import MOST_BASELINE, CorpusModel, FittedModel, Repertoire
+from echoic.stream.pipeline.watch import with_sound
+from echoic.stream.segment.birdsong.syllable import SyllableDescriber
 from echoic.stream.segment.registry import kind_of
 
 ENOUGH_SYLLABLES = 200
@@ -105,7 +108,8 @@ def _fit_bird(
     states = find_states(training, settings.seed, (), partial(progress, "Sequences"))
     ear = ear._replace(names=[name if name in states.names else NOISE for name in ear.names])
     hmm, repertoire = _filter_state(training, states, settings), _repertoire(corpus, states)
-    return FittedModel(birdsong, hmm, repertoire, ear=ear, quality=quality)
+    baseline = _baseline(corpus, states, SyllableDescriber(birdsong, heard[0].rate).spread)
+    return FittedModel(birdsong, hmm, repertoire, ear=ear, quality=quality, baseline=baseline)
 
 
 def _annotated_lesson(
@@ -154,3 +158,14 @@ def _filter_state(corpus: Corpus, states: States, settings: Settings) -> Snapsho
 def _repertoire(corpus: Corpus, states: States) -> Repertoire:
     labels = np.array([*states.names, NOISE])[states.of_sounds[: len(corpus.times)]]
     return Repertoire(labels.tolist(), corpus.times, corpus.ends).without_noise()
+
+
+def _baseline(corpus: Corpus, states: States, spread: Floats) -> list[Observation]:
+    """With the ear's labels, which are what a live syllable will have."""
+    song, starts = list[Observation](), {0, *corpus.ends.tolist()}
+    for place, (sound, time) in enumerate(zip(corpus.sounds, corpus.times.tolist(), strict=True)):
+        label = corpus.labels[place] if corpus.labels[place] in states.names else NOISE
+        previous, values = None if place in starts else song[-1].label, {LEVEL: sound.features[LEVEL]}
+        heard = Observation(label, previous, time, values, duration=sound.features["duration"])
+        song.append(with_sound(heard, sound, spread))
+    return song[-MOST_BASELINE:]

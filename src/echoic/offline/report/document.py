@@ -10,13 +10,13 @@ from html import escape
 from matplotlib.figure import Figure
 
 from echoic.config.settings import Settings
-from echoic.display.explanation import explanation
 from echoic.errors import InputError
 from echoic.events import NOISE
 from echoic.formats.snippets import Snippet, Span, read_snippets
 from echoic.offline.report import figures
 from echoic.offline.report.figures import LONGEST_EXAMPLE, LONGEST_EXCERPT, span_of
 from echoic.offline.report.summary import MOST_LISTED, Summary
+from echoic.stream.pipeline.summary import summary_of
 
 MOST_LABELS = 60
 HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
@@ -116,7 +116,7 @@ def _latest(count: int, columns: Sequence[str], rows: Iterable[Sequence[object]]
 
 def _changes(summary: Summary) -> Iterator[str]:
     yield heading("Changes")
-    rows = [(_when(summary, time), change.source, explanation(change)) for time, change in summary.changes]
+    rows = [(_when(summary, time), change.source, summary_of(change)) for time, change in summary.changes]
     yield from _latest(summary.counts["change"], ("Detected", "In", "What changed"), rows)
 
 

@@ -1,10 +1,11 @@
 """Hands a live pipeline's events to all that want them, the most urgent first."""
 
+import logging
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from echoic.events import Bout, Event, Surprise, Trigger
+from echoic.events import Bout, Change, Event, Surprise, Trigger
 from echoic.stream.actions.actor import Actor
 from echoic.stream.clock import StreamClock
 from echoic.stream.live.metrics import Metrics
@@ -12,6 +13,8 @@ from echoic.stream.live.outlets import Outlets
 from echoic.stream.live.recent import Recent
 from echoic.stream.pipeline.core import Pipeline
 from echoic.stream.state.clips import Clips
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(kw_only=True)
@@ -43,6 +46,8 @@ class FanOut:
                 self.actor.lsl.offer(events)
             if self.clips:
                 self.clips.offer(events)
+            for change in (event for event in events if isinstance(event, Change)):
+                log.info("%s: %s", settings.stream, change.summary)
             self.recent.offer(events, self.pipeline)
             self.metrics.count(
                 settings.stream, events, time.perf_counter() - self.clock.moment(events[0].decided)

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from typing import cast
 
 from echoic.blocks import Block
-from echoic.commands import Arm, Command, Disarm, Freeze, Mask, Reset, Trial, Unfreeze
+from echoic.commands import Arm, Command, Disarm, Freeze, Mask, Reference, Reset, Trial, Unfreeze
 from echoic.config.settings import Settings
 from echoic.errors import EchoicError, InputError
 from echoic.events import Decision
@@ -124,6 +124,8 @@ class LiveStream:
                 session.fan_out.send(pipeline.reset())
             case Trial():
                 session.fan_out.send(pipeline.new_trial())
+            case Reference():
+                pipeline.mark_reference()
             case Mask(seconds):
                 pipeline.mask(pipeline.time, pipeline.time + seconds)
 

@@ -2,7 +2,7 @@
 
 from echoic.blocks import Block, Lost, Midi, Origin, Row
 from echoic.config.settings import Settings
-from echoic.detectors.mann_whitney import MannWhitney
+from echoic.detectors.regime.kernels import load_kernels
 from echoic.stream.pipeline.core import Pipeline
 from echoic.stream.pipeline.expectation import Expectation
 from echoic.stream.pipeline.fitted import FittedModel
@@ -25,9 +25,7 @@ def warm_up(settings: Settings, origin: Origin) -> None:
     pipeline.finish()
     # The pooled detector waits for more than it heard.
     Expectation(settings, None).warm_up()
-    test = MannWhitney()
-    test.scan([0.0])
-    test.update(0.0)
+    load_kernels()
     pipeline.predict()
     pipeline.restore(pipeline.state())
     pipeline.switch(origin, remember=False)

@@ -7,12 +7,12 @@ from dataclasses import asdict
 from typing import Any, TypedDict, TypeVar
 
 from msgspec import UNSET
+from msgspec.structs import replace
 
 from echoic.blocks import Block, Lost, Origin
 from echoic.checks import SavedArrays, check_number
 from echoic.config.settings import Settings
-from echoic.detectors.regime.detector import RegimeDetector
-from echoic.detectors.regime.observations import RegimeChange, observation_of
+from echoic.detectors.regime.observations import Observation, RegimeChange, observation_of
 from echoic.detectors.rules.judging import Judge
 from echoic.errors import EchoicError, SettingsError
 from echoic.events import NOISE, Bout, BoutCause, Change, Decision, Event, Gap, Onset, Surprise
@@ -22,12 +22,16 @@ from echoic.stream.pipeline.closed_loop import ClosedLoop
 from echoic.stream.pipeline.expectation import Expectation
 from echoic.stream.pipeline.fitted import CorpusModel, FittedModel, load_model
 from echoic.stream.pipeline.fronts import Front, Hole, make_front
+from echoic.stream.pipeline.summary import summarise
+from echoic.stream.pipeline.watch import change_fields, regime_detector, with_sound
 from echoic.stream.segment.registry import kind_of
 from echoic.stream.segment.sounds import Glimpse, Named, Report, Segmenter, Sound, Start, Stop
 
 Kind = TypeVar("Kind", bound=Event)
 State = dict[str, dict[str, Any]]
 FORMAT = 1
+DEAD_DB = -130.0
+"""No microphone is this quiet."""
 
 
 class PipelineStatus(TypedDict):
@@ -46,7 +50,8 @@ class Pipeline:
     """Its events do not depend on how the input is cut into blocks, nor on how fast they come.
 
     With a `clock`, events also carry `utc`. A `model` stands in for the file that the settings name, a
-    `segmenter` for the preset's, and a `judge` for the one that decides on the rules' matches.
+    `segmenter` for the preset's, and a `judge` for the one that decides on the rules' matches. An
+    `observer` is shown all that change detection is given.
     """
 
     def __init__(
@@ -59,15 +64,16 @@ class Pipeline:
         run: str | None = None,
         segmenter: Segmenter | None = None,
         judge: Judge | None = None,
+        observer: Callable[[Observation], None] | None = None,
     ) -> None:
         self.model = model or (load_model(settings.model) if settings.model else None)
         self.settings = settings = self.model.applied_to(settings) if self.model else settings
         self.run = run or uuid.uuid4().hex
-        self._clock, self._judge = clock, judge or Judge(settings)
+        self._clock, self._judge, self._observer = clock, judge or Judge(settings), observer
         self._bird = self.model if isinstance(self.model, FittedModel) else None
         self._expectation = Expectation(settings, self.model)
         self._is_song = kind_of(settings).is_song
-        self._regime = RegimeDetector(settings.change)
+        self._regime = regime_detector(settings, self._bird)
         self._loop = ClosedLoop(settings, self._bird, self._judge, self._emit)
         self._events: list[Event] = []
         self._seq = self._index = 0
@@ -130,6 +136,10 @@ class Pipeline:
     def freeze(self, frozen: bool = True) -> None:
         """Stop learning and forgetting, or take them up again."""
         self._expectation.frozen = frozen
+
+    def mark_reference(self) -> None:
+        """From now on, measure a bird's slow drift against its latest day or so of song."""
+        self._regime.mark_reference()
 
     def mask(self, start: float, end: float) -> None:
         """A stimulus may be heard between these stream times: what it covers neither triggers nor teaches."""
@@ -200,6 +210,7 @@ class Pipeline:
         )
         self._expectation.restore(groups, shift)
         self._regime.restore(groups["regime"], shift, then)
+        self._regime.lose(then, self.model_time)
         self._judge.restore(groups["rules"], self.time - downtime)
         if self._segmenter:
             self._segmenter.restore(groups["segmenter"])
@@ -216,8 +227,8 @@ class Pipeline:
             if segmenter and self._segmenter:
                 segmenter.restore(self._segmenter.state())
         else:
-            self._forget()
-            self._regime = RegimeDetector(self.settings.change)
+            self._expectation.forget()
+            self._regime.reset(keep_rate=False)
             self._segmenter, self._index, self._epoch = None, 0, 0.0
         self._attach(origin, front, segmenter)
 
@@ -259,6 +270,7 @@ class Pipeline:
             self._bouts.fall_silent(report.offset)
         else:
             self._end_bout(report.decided, "gap")
+            self._regime.lose(self._epoch + report.onset, self._epoch + report.decided)
             self._emit(Gap, report.decided, onset=report.onset, offset=report.decided, cause=report.cause)
 
     def _hear(self, sound: Sound) -> None:
@@ -285,33 +297,37 @@ class Pipeline:
             self._bouts.fall_silent(sound.onset)
         else:
             self._bouts.add(index, sound.onset, sound.offset, label)
-        watched = ppm is not None or (hmm is not None and previous is not None)
-        if watched and (change := self._regime.update(observation_of(event, previous, time))):
-            self._loop.changed(self._emit_change(event, change))
+        if ppm is not None or (hmm is not None and (self._is_song or previous is not None)):
+            observation = observation_of(event, previous, time)
+            observation = with_sound(observation, heard, self._front.spread) if self._is_song else observation
+            if self._observer:
+                self._observer(observation)
+            if change := self._regime.update(observation):
+                self._report(change, observation, sound.decided)
 
-    def _emit_change(self, sound: Surprise, change: RegimeChange) -> Change:
-        return self._emit(
-            Change,
-            sound.decided,
-            index=sound.index,
-            onset=sound.onset,
-            change_index=change.first.sound_index,
-            change_onset=change.first.onset,
-            change_source=change.first.source if change.first.source != sound.source else None,
-            signal=change.signal,
-            direction=change.finding.direction,
-            statistic=change.finding.statistic,
-            threshold=change.finding.threshold,
-            before=change.before,
-            after=change.after,
-            size=change.after - change.before,
-            moved=change.moved,
-        )
+    def _report(self, change: RegimeChange, now: Observation, decided: float) -> None:
+        event = self._emit(Change, decided, **change_fields(change, now))
+        summary = summarise(event, self._epoch + decided - change.first.time, is_song=self._is_song)
+        self._events[-1] = event = replace(event, summary=summary)
+        self._loop.changed(event)
 
     def _wait_until(self, time: float) -> None:
-        bouts = self._bouts
         if self._undecided:
             return
+        while (due := self._regime.due - self._epoch) < time:
+            self._pause_until(due)
+            self._tick(max(due, self._decided))
+        self._pause_until(time)
+
+    def _tick(self, decided: float) -> None:
+        """A bird that does not sing is news too."""
+        index, floor = max(0, self._index - 1), self._segmenter.noise_floor_db if self._segmenter else None
+        now = Observation("", None, self._epoch + decided, {}, index, decided, self.origin.name)
+        if change := self._regime.tick(now, is_dead=floor is not None and floor < DEAD_DB):
+            self._report(change, now, decided)
+
+    def _pause_until(self, time: float) -> None:
+        bouts = self._bouts
         if bouts.bout_ends < time and bouts.bout_ends < bouts.trial_ends:
             self._end_bout(max(bouts.bout_ends, self._decided), "pause")
         if bouts.trial_ends < time:

@@ -1,7 +1,7 @@
 """Fitted models, of a bird or of a corpus. Each is one `.npz` of plain arrays, with no pickle."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,8 @@ from echoic.checks import SavedArrays
 from echoic.compiled import Floats, Integers
 from echoic.config.birdsong import FEATURE_SETTINGS, BirdsongSettings
 from echoic.config.settings import LONGEST_LABEL, Settings
+from echoic.detectors.regime.observations import Observation
+from echoic.detectors.regime.snapshot import as_arrays, from_arrays
 from echoic.errors import InputError, SettingsError
 from echoic.events import NOISE
 from echoic.formats.archive import Groups, read_archive, write_archive
@@ -22,9 +24,11 @@ from echoic.models.hmm.snapshot import Snapshot
 from echoic.stream.segment.birdsong.ear import Ear
 from echoic.stream.segment.birdsong.onset_frames import FRAME_VALUES, FRAMES
 from echoic.stream.segment.birdsong.segmenter import BirdsongSegmenter, song_segmenter
+from echoic.stream.segment.birdsong.syllable import VECTOR_SIZE
 from echoic.stream.segment.registry import kind_of
 
-BIRD_FORMAT, CORPUS_FORMAT = 2, 1
+BIRD_FORMAT, CORPUS_FORMAT = 3, 1
+MOST_BASELINE = 2000
 _GATE_OF_FORMAT_1 = {"shortest_whistle_s": 1.0, "echo_depth_db": 0.0, "trim_edges": False}
 """Its labels hold only for sounds that are cut as they were in its fit."""
 
@@ -50,6 +54,11 @@ class Repertoire(NamedTuple):
     def bouts(self) -> list[list[str]]:
         return [self.labels[start:end] for start, end in zip([0, *self.ends], self.ends, strict=False)]
 
+    def latest(self) -> list[Observation]:
+        previous = [label for bout in self.bouts() for label in [None, *bout[:-1]]]
+        sounds = list(zip(self.labels, previous, self.times.tolist(), strict=False))
+        return [Observation(*sound, {}) for sound in sounds[-MOST_BASELINE:]]
+
     def without_noise(self) -> "Repertoire":
         kept = np.array([label != NOISE for label in self.labels], bool)
         ends = np.unique(np.cumsum(kept)[self.ends - 1])
@@ -70,6 +79,8 @@ class FittedModel:
     ear: Ear | None = None
     quality: Quality | None = None
     """Only from `fit`. It is not saved."""
+    baseline: Sequence[Observation] = ()
+    """Its latest syllables as they sounded, for change detection. Formats 1 and 2 have none."""
 
     def __repr__(self) -> str:
         return f"<FittedModel of {len(self.repertoire.labels):,} syllables, labelled {' '.join(self.labels)}>"
@@ -82,6 +93,12 @@ class FittedModel:
     def timing(self) -> Timing:
         times = np.split(self.repertoire.times, self.repertoire.ends)
         return Timing(list(zip(self.repertoire.bouts(), times, strict=False)), self.labels)
+
+    def song_before(self, time: float) -> list[Observation]:
+        """The baseline, or else the repertoire's latest labels, as if they had just been heard."""
+        song = self.baseline or self.repertoire.latest()
+        shift = time - song[-1].time - song[-1].duration if song else 0.0
+        return [sound._replace(time=sound.time + shift) for sound in song]
 
     def applied_to(self, settings: Settings) -> Settings:
         """The settings with the model's segmentation, except where the user has left the defaults."""
@@ -114,7 +131,9 @@ class FittedModel:
         repertoire = self.repertoire._replace(labels=labels).without_noise()
         states = np.array([names.get(str(name), str(name)) for name in self.hmm["names"]])
         ear = self.ear and self.ear._replace(names=[names.get(name, name) for name in self.ear.names])
-        return replace(self, hmm=self.hmm | {"names": states}, repertoire=repertoire, ear=ear)
+        baseline = [sound._replace(label=names.get(sound.label, sound.label)) for sound in self.baseline]
+        hmm = self.hmm | {"names": states}
+        return replace(self, hmm=hmm, repertoire=repertoire, ear=ear, baseline=baseline)
 
     def save(self, path: str | Path) -> None:
         own: dict[str, Any] = {
@@ -125,7 +144,9 @@ class FittedModel:
             "ends": self.repertoire.ends,
         }
         parts = {name: part.arrays() for name, part in (("early", self.early), ("ear", self.ear)) if part}
-        write_archive(Path(path), {"model": own, "hmm": self.hmm, **parts})
+        write_archive(
+            Path(path), {"model": own, "hmm": self.hmm, "baseline": as_arrays(self.baseline), **parts}
+        )
 
     @classmethod
     def load(cls, path: str | Path) -> "FittedModel":
@@ -135,8 +156,10 @@ class FittedModel:
 
     @classmethod
     def _of(cls, parts: Groups) -> "FittedModel":
-        is_first = np.array_equal(parts["model"].get("format", 0), 1)
-        saved = SavedArrays(parts["model"], "model", 1 if is_first else BIRD_FORMAT)
+        version = next(
+            (old for old in (1, 2) if np.array_equal(parts["model"].get("format", 0), old)), BIRD_FORMAT
+        )
+        saved = SavedArrays(parts["model"], "model", version)
         labels = saved.texts("labels", (None,))
         times = saved.floats("times", (len(labels),), 0, 1e12)
         ends = saved.integers("ends", (None,), 1, len(labels))
@@ -146,17 +169,20 @@ class FittedModel:
         states = len(SavedArrays(parts["hmm"], "HMM", 1).texts("names", (None,)))
         early = Discriminant.of(parts["early"], FRAMES, states + 1, FRAME_VALUES) if parts["early"] else None
         birdsong = BirdsongSettings.model_validate_json(saved.texts("birdsong", ())[0])
-        birdsong = birdsong.model_copy(update=_GATE_OF_FORMAT_1 if is_first else None)
+        birdsong = birdsong.model_copy(update=_GATE_OF_FORMAT_1 if version == 1 else None)
         model = cls(
             birdsong,
             parts["hmm"],
             Repertoire(labels, times, ends),
             early,
             Ear.of(parts["ear"]) if parts["ear"] else None,
+            baseline=from_arrays(parts["baseline"]) if version == BIRD_FORMAT else (),
         )
         saved.require(
             not model.ear or set(model.ear.labels) <= set(model.labels), "its parts have other labels"
         )
+        sizes = {len(sound.vector) for sound in model.baseline if sound.vector is not None}
+        saved.require(sizes <= {VECTOR_SIZE}, "its song has the wrong shape")
         return model
 
 

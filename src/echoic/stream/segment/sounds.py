@@ -28,6 +28,10 @@ class Sound(NamedTuple):
     """Measurements for the user, all finite."""
     vector: Floats | None
     """What the HMM observes; None for a rejected sound or a row of a table."""
+    spectrum: Floats | None = None
+    """Birdsong: decibels at fine, even steps of log frequency, from which a shift of pitch is read."""
+    room: Mapping[str, float] | None = None
+    """Birdsong: measures that tell of the room, for change detection."""
 
 
 class Stop(NamedTuple):

@@ -16,7 +16,7 @@ from echoic.stream.pipeline.core import Pipeline
 from echoic.stream.segment.registry import kind_of
 from echoic.stream.state.folder import set_aside
 
-FILE, FORMAT = "checkpoint.npz", 2
+FILE, FORMAT = "checkpoint.npz", 3
 
 log = logging.getLogger(__name__)
 
@@ -50,13 +50,17 @@ def resume(pipeline: Pipeline, model_hash: str | None, folder: Path) -> None:
 
 
 def _migrated(groups: Groups) -> Groups:
-    """Format 1 kept several parts' state in its own group, and had none for rules or for freezing."""
+    """Format 1 kept several parts' state in its own group, and had none for rules or for freezing.
+
+    Format 2 differs only in the detector's group, which the detector reads.
+    """
     own, one = groups["checkpoint"], np.array(1)
     if np.array_equal(own.get("format", 0), one):
         groups["pipeline"] = groups["segmenter"] = own
         groups["regime"] = own | groups["history"]
         groups["rules"] = {"format": one, "names": np.array([], np.str_)}
         groups["clock"]["frozen"] = np.array(0)
+    if any(np.array_equal(own.get("format", 0), old) for old in (1, 2)):
         groups["checkpoint"] = own | {"format": np.array(FORMAT)}
     return groups
 

@@ -9,7 +9,7 @@ from echoic.compiled import Floats, kernel
 from echoic.config.birdsong import BirdsongSettings
 from echoic.errors import SettingsError
 
-_DEFAULT_HIGH_HZ = 7200.0  # What 16 kHz audio carries, so that every rate from there up hears the same.
+DEFAULT_HIGH_HZ = 7200.0  # What 16 kHz audio carries, so that every rate from there up hears the same.
 _USABLE_SHARE_OF_RATE = 0.45  # Anti-aliasing filters take the rest.
 
 
@@ -22,7 +22,7 @@ class Band(NamedTuple):
 
 def listening_band(settings: BirdsongSettings, rate: int) -> Band:
     """The band that the settings ask for at this rate. Only the default top is ever lowered to fit."""
-    high_hz = settings.high_hz or min(_DEFAULT_HIGH_HZ, _USABLE_SHARE_OF_RATE * rate)
+    high_hz = settings.high_hz or min(DEFAULT_HIGH_HZ, _USABLE_SHARE_OF_RATE * rate)
     if high_hz > rate / 2:
         raise SettingsError(
             f"birdsong.high_hz is {high_hz:g} Hz, but audio sampled at {rate} Hz carries only up to "

@@ -108,6 +108,10 @@ class EarFinder(Finder):
     def noise_floor_db(self) -> float:
         return float(self._listener["floor"]["level_db"])
 
+    @property
+    def oldest(self) -> int:
+        return self._origin + max(0, int(self._listener["heard"]) - len(self._kept) // 2)
+
     def push(self, samples: Samples) -> Iterator[Span]:
         position, listener = 0, self._listener
         while position := _listen(samples, position, *self._arguments):

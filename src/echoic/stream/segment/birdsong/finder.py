@@ -29,6 +29,10 @@ class Finder(Protocol):
     @property
     def noise_floor_db(self) -> float: ...
 
+    @property
+    def oldest(self) -> int:
+        """The first position that `samples` can still fetch, however the input was cut into blocks."""
+
     def push(self, samples: Samples) -> Iterator[Span]:
         """While a span is the latest, `samples` can fetch its sound."""
 

@@ -54,6 +54,10 @@ class GateFinder(Finder):
     def noise_floor_db(self) -> float:
         return float(self._floor["level_db"])
 
+    @property
+    def oldest(self) -> int:
+        return self._origin + max(0, int(self._listener["heard"]) - len(self._recent))
+
     def push(self, samples: Samples) -> Iterator[Span]:
         position = 0
         while position := _listen(self._state, self._recent, samples, position):

@@ -7,13 +7,14 @@ import numpy as np
 from echoic.compiled import Samples
 from echoic.config.birdsong import BirdsongSettings
 from echoic.config.settings import Settings
+from echoic.detectors.regime.observations import BACKGROUND, FLOOR, TILT
 from echoic.events import NOISE
 from echoic.stream.segment.birdsong.ear import Ear
 from echoic.stream.segment.birdsong.ear_finder import EarFinder
 from echoic.stream.segment.birdsong.finder import BRIEF, GLIMPSED, NAMED, OPENED, REJECTED, Finder, Span
 from echoic.stream.segment.birdsong.gate_finder import GateFinder
 from echoic.stream.segment.birdsong.onset_frames import FRAME_VALUES, FRAMES, OnsetFramer
-from echoic.stream.segment.birdsong.syllable import SyllableDescriber
+from echoic.stream.segment.birdsong.syllable import SyllableDescriber, tilt_db
 from echoic.stream.segment.sounds import Glimpse, Glimpses, Named, Report, Segmenter, Sound, Start
 
 TONAL_ENTROPY = -2.0
@@ -29,6 +30,7 @@ class BirdsongSegmenter(Segmenter, Glimpses):
         self._describer = SyllableDescriber(settings, rate)
         self._framer = OnsetFramer(settings, rate)
         self._shift = round(settings.onset_shift_s * rate)
+        self._window = round(settings.window_s * rate)
         self._onset = 0.0
         self.glimpses, self.names_sounds = self, self._finder.names_sounds
         self._frames, self._framed = np.zeros((FRAMES, FRAME_VALUES)), 0
@@ -77,10 +79,20 @@ class BirdsongSegmenter(Segmenter, Glimpses):
         offset, decided = max(self._onset, span.last / rate), span.now / rate
         duration = {"duration": offset - self._onset}
         if span.outcome != REJECTED:
-            features, vector = self._describer.describe(self._finder.samples(span.first, span.last))
+            features, vector, spectrum = self._describer.describe(self._finder.samples(span.first, span.last))
             if span.outcome != BRIEF or features["wiener_entropy"] < TONAL_ENTROPY:
-                return Sound(self._onset, offset, decided, span.label, features | duration, vector)
+                background, floor = self._background_db(span.first), self.noise_floor_db
+                room = {BACKGROUND: background, FLOOR: floor, TILT: tilt_db(vector)}
+                features |= duration
+                return Sound(self._onset, offset, decided, span.label, features, vector, spectrum, room)
         return Sound(self._onset, offset, decided, NOISE, duration, None)
+
+    def _background_db(self, first: int) -> float:
+        """Just before a syllable, where echoes and neighbours are heard that the noise floor leaves out."""
+        start = first - self._window - self._window // 4
+        if start < self._finder.oldest:
+            return self.noise_floor_db
+        return self._describer.level_db(self._finder.samples(start, start + self._window))
 
 
 def song_segmenter(settings: Settings, ear: Ear | None, rate: int) -> BirdsongSegmenter:

@@ -7,7 +7,8 @@ import numpy as np
 
 from echoic.compiled import Floats, Samples, kernel
 from echoic.config.birdsong import BirdsongSettings
-from echoic.stream.segment.birdsong.band import Band, listening_band
+from echoic.detectors.regime.observations import SPECTRUM_POINTS, SPECTRUM_STEP
+from echoic.stream.segment.birdsong.band import DEFAULT_HIGH_HZ, Band, listening_band
 from echoic.stream.segment.birdsong.noise_floor import SILENCE_POWER
 from echoic.stream.segment.birdsong.spectra import ShortTimeSpectra
 from echoic.stream.segment.birdsong.syllable_pitch import PitchMeter
@@ -17,6 +18,7 @@ _SLICES = 8
 _SHAPES = (12, 8, 6, 3, 1)
 """For each cosine across time, how many cosines across frequency are kept."""
 _ORDERS = [(in_time, order) for in_time, count in enumerate(_SHAPES) for order in range(count)][1:]
+VECTOR_SIZE = 1 + len(_ORDERS)
 _RANGE_DB = 30.0
 _SHAPE_SPREAD_DB = 0.85  # Of the broadest cosine. Finer ones vary less from one rendition to the next.
 _LOG_DURATION_SPREAD = 0.06
@@ -29,6 +31,7 @@ class Description(NamedTuple):
     """`duration`, `frequency_hz`, `wiener_entropy` and `level_db`."""
     vector: Floats
     """Log duration, then the shape of the spectrogram. Gain and sample rate do not change it."""
+    spectrum: Floats
 
 
 class SyllableDescriber:
@@ -43,10 +46,18 @@ class SyllableDescriber:
         first = min(int(np.searchsorted(frequencies, band.low_hz)), len(frequencies) - 1)
         self._bins = first, max(first + 1, int(np.searchsorted(frequencies, band.high_hz, "right")))
         self._filters = _band_filters(band, frequencies, rate / len(self._spectra.window))
+        grid = (settings.high_hz or DEFAULT_HIGH_HZ) * np.exp(
+            SPECTRUM_STEP * np.arange(1 - SPECTRUM_POINTS, 1)
+        )
+        self._grid = np.interp(grid.clip(band.low_hz, band.high_hz), frequencies, np.arange(len(frequencies)))
         self._cosines = _cosine_basis()
         shape_spread = [_SHAPE_SPREAD_DB / math.sqrt(math.hypot(*orders)) for orders in _ORDERS]
         self.spread: Floats = np.array([_LOG_DURATION_SPREAD, *shape_spread])
         self.pitch_slope = _pitch_slope(band, self._cosines)
+
+    def level_db(self, samples: Samples) -> float:
+        """Within the band, in one window."""
+        return _level_and_entropy(self._spectra.powers(samples, 1), *self._bins)[0]
 
     def describe(self, samples: Samples) -> Description:
         """Measure a sound of any length."""
@@ -66,7 +77,12 @@ class SyllableDescriber:
         # Summed first: a larger product would wake BLAS's threads, which then spin on another core.
         slices = powers.reshape(_SLICES, per_slice, -1).sum(axis=1)
         vector[1:] = self._cosines @ _relative_levels((slices @ self._filters).ravel())
-        return Description(features, vector)
+        return Description(features, vector, _spectrum(slices, self._grid))
+
+
+def tilt_db(vector: Floats) -> float:
+    """From the bottom of the band to the top, by the broadest cosine."""
+    return -math.sqrt(8) * float(vector[1])
 
 
 def band_edges(band: Band) -> Floats:
@@ -112,6 +128,19 @@ def _relative_levels(band_powers: Floats) -> Floats:
     for index in range(len(cells)):
         cells[index] = 10.0 * math.log10(band_powers[index] / mean + 10.0 ** (-_RANGE_DB / 10.0))
     return cells
+
+
+@kernel
+def _spectrum(powers: Floats, bins: Floats) -> Floats:
+    """The summed power at fractional bins, as log levels with the same soft floor."""
+    summed, levels = np.zeros(powers.shape[1]), np.empty(len(bins))
+    for row in range(len(powers)):
+        for column in range(len(summed)):
+            summed[column] += powers[row, column]
+    for point, place in enumerate(bins):
+        below = min(int(place), len(summed) - 2)
+        levels[point] = summed[below] + (place - below) * (summed[below + 1] - summed[below])
+    return _relative_levels(levels)
 
 
 @kernel
