@@ -12,7 +12,7 @@ from scripts.benchmarks.common import FINCHES, show
 CHANGE, SEEDS, LENGTH = "10% of labels become random", 6, 20_000
 PLAIN = {"change.method": "plain", "ppm.named": "buffer-15"}
 METHODS = {
-    "echoic's default": ({}, (100, 1e3, 1e4, 5e6)),
+    "echoic's default": ({}, (100, 1e3, 1e4, 3e5)),
     "the paper's recipe": (PLAIN, (1e4, 1e6, 1e9, 1e12)),
 }
 

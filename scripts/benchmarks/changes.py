@@ -1,22 +1,21 @@
-"""False alarms and delays of change detection, through the same code as `echoic analyse`."""
+"""False alarms and delays of change detection from tables, through the same code as `echoic analyse`."""
 
 import math
-import tempfile
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
-from pathlib import Path
 
 import numpy as np
-import soundfile
-from scipy.signal import resample_poly
 
 import echoic
 from echoic.blocks import Origin, Row
+from echoic.detectors.regime.detector import DAY
 from echoic.detectors.regime.observations import Observation
-from echoic.events import Change, Surprise
+from echoic.events import Change
 from echoic.formats.annotations import read_annotation
 from echoic.formats.midi import MidiFile
 from echoic.offline.calibration.calibrate import summarise_delays
+from echoic.offline.calibration.days import PITCH_DRIFT, SLOW_CHANGES, Course, live_through
 from echoic.offline.calibration.scenarios import CHANGES, Planter, draw
 from echoic.offline.experiments.stimuli import random_symbols, regular_symbols
 from scripts.benchmarks.common import FINCHES, SONG, show
@@ -24,6 +23,8 @@ from support.shared_data import SHARED
 
 RUNS, BASELINE, HORIZON = 40, 5000, 6000
 NULL_STREAMS, NULL_LENGTH = 10, 50_000
+SLOW_RUNS = 20
+CONTEXTS = {"a second-order rule is reversed": (1, 0), "a second-order rule arises": (0.5, 1)}
 TABLE = Origin("table", "table")
 
 
@@ -40,7 +41,8 @@ def takes(bird):
                 row.label,
                 rows[place - 1].label if place else None,
                 row.onset,
-                {"length": row.end - row.onset},
+                {},
+                duration=row.end - row.onset,
             )
             for place, row in enumerate(rows)
         ]
@@ -49,7 +51,7 @@ def takes(bird):
 
 
 def as_rows(stream):
-    return [Row(sound.time, sound.time + sound.values["length"], sound.label) for sound in stream]
+    return [Row(sound.time, sound.time + sound.duration, sound.label) for sound in stream]
 
 
 def changes_in(blocks, preset="birdsong", origin=TABLE, overrides=None):
@@ -63,9 +65,13 @@ def false_alarms(bird, seed, overrides=None, length=NULL_LENGTH):
 
 
 def planted(bird, name, seed, overrides=None, horizon=HORIZON):
-    """The delay, and the number of events after the change."""
     rng = np.random.default_rng([2, seed])
-    before, after = CHANGES[name](Planter(takes(bird), rng))
+    return delay_of(CHANGES[name](Planter(takes(bird), rng)), bird, rng, overrides, horizon)
+
+
+def delay_of(edits, bird, rng, overrides=None, horizon=HORIZON):
+    """The delay, and the number of events after the change."""
+    before, after = edits
     baseline = list(draw(takes(bird), BASELINE, rng, before))
     rows = as_rows([*baseline, *draw(takes(bird), horizon, rng, after, baseline[-1].time)])
     delays = [
@@ -91,16 +97,7 @@ def song_tables(pool):
                 mean_events=counts.mean(),
             )
         events = echoic.analyse(tables(bird), echoic.load_settings("birdsong"), continuous=True)
-        show(f"{bird}, true order", alarms=[describe(event) for event in events if isinstance(event, Change)])
-
-
-def describe(event):
-    moved = [
-        f"{move.previous or ''}>{move.label} {move.before:.2f} to {move.after:.2f}"
-        for move in event.moved[:3]
-    ]
-    where = f"{Path(event.source).stem} #{event.index}"
-    return f"{where} {event.signal} {event.before:.2f} to {event.after:.2f} {moved}"
+        show(f"{bird}, true order", alarms=[event.summary for event in events if isinstance(event, Change)])
 
 
 def tones():
@@ -135,46 +132,49 @@ def melodies(pause, seed=0, notes=300_000):
     )
 
 
-def audio(scratch, bird, other):
-    def stitched(name, seconds, seed, speed=100, days="*"):
-        files, rng = sorted((SONG / name).glob(f"{days}/*.flac")), np.random.default_rng(seed)
-        while seconds > 0:
-            samples, _ = soundfile.read(files[rng.integers(len(files))], dtype="float32")
-            seconds -= len(samples) / 32000
-            yield samples if speed == 100 else resample_poly(samples, 100, speed)
+def second_order(bird, chances, seed):
+    rng = np.random.default_rng([3, seed])
+    return delay_of(Planter(takes(bird), rng).context(*chances), bird, rng)[0]
 
-    def first_alarm(after, **overrides):
-        pipeline = echoic.Pipeline(echoic.load_settings("birdsong", None, model | overrides), origin)
-        for samples in stitched(bird, 600, 1, days="train"):
-            pipeline.push(samples)
-        syllables = 0
-        for event in (event for samples in after for event in pipeline.push(samples)):
-            syllables += isinstance(event, Surprise) and event.hmm is not None
-            if isinstance(event, Change):
-                return syllables, event.signal
-        return None
 
-    model, origin = {"model": scratch / "model.npz"}, Origin("stitched", "audio", 32000)
-    echoic.fit(SONG / bird / "train", echoic.load_settings("birdsong")).save(model["model"])
-    # Resampling also changes the tempo, so that is not watched for the pitch shifts.
-    show(
-        f"{bird}, audio",
-        alarms_in_an_hour=[
-            describe(event) for event in changes_in(stitched(bird, 3600, 0), origin=origin, overrides=model)
-        ],
-        switch_of_bird=first_alarm(stitched(other, 300, 2)),
-        next_day=first_alarm(
-            soundfile.read(file, dtype="float32")[0] for file in sorted((SONG / bird / "test").glob("*.flac"))
-        ),
-        pitch_down_5_percent=first_alarm(stitched(bird, 600, 2, 95), **{"change.tempo": 0}),
-        pitch_up_5_percent=first_alarm(stitched(bird, 600, 2, 105), **{"change.tempo": 0}),
-    )
+def lived(bird, name, seed):
+    """When alarms came, as a share of the time from the change's start to its horizon, and in days."""
+    rng = np.random.default_rng([4, seed])
+    course = SLOW_CHANGES[name](Planter(takes(bird), rng)) if name else Course(0, 60)
+    events = changes_in(as_rows(live_through(takes(bird), course, rng)))
+    days = [event.decided / DAY - course.steady_days for event in events]
+    return [day for day in days if day < course.horizon], course.horizon
 
+
+def slow_tables(pool):
+    for bird in FINCHES:
+        ordinary = pool.map(lived, [bird] * 4, [None] * 4, range(4))
+        show(f"{bird}, sixty ordinary days", alarms=[len(days) for days, _ in ordinary])
+        for name in SLOW_CHANGES.keys() - {PITCH_DRIFT}:
+            runs = list(pool.map(lived, [bird] * SLOW_RUNS, [name] * SLOW_RUNS, range(SLOW_RUNS)))
+            show(
+                f"{bird}, {name}, in days",
+                **summarise_delays([min([day for day in days if day > 0] or [math.inf]) for days, _ in runs]),
+                horizon=runs[0][1],
+                mean_events=np.mean([len(days) for days, _ in runs]),
+            )
+
+
+def contexts(pool):
+    for bird in FINCHES:
+        for name, chances in CONTEXTS.items():
+            delays = list(pool.map(second_order, [bird] * RUNS, [chances] * RUNS, range(RUNS)))
+            show(f"{bird}, {name}", **summarise_delays(delays))
+
+
+def music(pool):
+    tones()
+    list(pool.map(melodies, (0.0, 5.0)))
+
+
+PARTS = {part.__name__: part for part in (music, song_tables, contexts, slow_tables)}
 
 if __name__ == "__main__":
-    with ProcessPoolExecutor() as pool, tempfile.TemporaryDirectory() as folder:
-        tones()
-        list(pool.map(melodies, (0.0, 5.0)))
-        for place, bird in enumerate(FINCHES):
-            audio(Path(folder), bird, FINCHES[place - 1])
-        song_tables(pool)
+    with ProcessPoolExecutor() as pool:
+        for part in sys.argv[1:] or PARTS:
+            PARTS[part](pool)

@@ -3,6 +3,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy.stats import binom, mannwhitneyu, norm
 
 from echoic.blocks import Origin, Row
 from echoic.config.change import ChangeSettings
@@ -10,29 +11,13 @@ from echoic.detectors.mann_whitney import MannWhitney
 from echoic.detectors.regime.detector import RegimeDetector
 from echoic.detectors.regime.level import SHORTEST_BLOCK, evidence
 from echoic.detectors.regime.observations import Observation
+from echoic.detectors.regime.runs import MOST_COLUMNS, Runs, rank_statistic
+from echoic.detectors.regime.shares import best_splits, run_evidence
 from echoic.offline.calibration.scenarios import CHANGES, Planter, draw
 from echoic.offline.experiments.stimuli import random_symbols, regular_symbols
-from support.inputs import events_of, heard, write_table
+from support.inputs import events_of, write_table
 from support.rig import echoic, of_type
-from support.synthetic_song import sing
-
-
-def bouts(seed=0, count=60):
-    """A bird with introductory notes, a repeat, a branch, and a tempo that varies from bout to bout."""
-    rng, takes = np.random.default_rng(seed), []
-    for _ in range(count):
-        motifs = (
-            "ab" + "c" * rng.integers(2, 5) + rng.choice(["de", "f"]) + "g" for _ in range(rng.integers(2, 9))
-        )
-        song = "i" * rng.integers(2, 8) + "".join(motifs)
-        times = np.cumsum(0.1 * rng.normal(1, 0.015) * rng.normal(1, 0.03, len(song)))
-        takes.append(
-            [
-                Observation(label, song[place - 1] if place else None, time, {"level_db": rng.normal(-30, 2)})
-                for place, (label, time) in enumerate(zip(song, times, strict=True))
-            ]
-        )
-    return takes
+from support.synthetic_bouts import bouts
 
 
 def changes(stream, **settings):
@@ -63,8 +48,8 @@ def test_one_change_gives_one_event_and_its_return_another(name):
     slow = "branch" in name
     stream, (_, start, end) = regimes([before, after, before], length=9000 if slow else 3000)
     (detected, change), *later = changes(stream)
-    assert 0 < detected - start < (4000 if slow else 200)
-    assert abs(change.first.sound_index - start) < (600 if slow else 100)
+    assert 0 < detected - start < (1500 if slow else 400 if "before last" in name else 200)
+    assert abs(change.first.sound_index - start) < (600 if slow or "before last" in name else 100)
     assert [number > end for number, _ in later] == [True]
 
 
@@ -113,6 +98,51 @@ def test_evidence_never_overstates_what_resampling_shows(seed):
     assert 1 < evidence(baseline, recent) < -math.log(chance + 1e-6)
 
 
+def test_the_rank_statistic_is_scipys():
+    rng = np.random.default_rng(0)
+    earlier, later = rng.integers(5, size=80), rng.integers(1, 6, size=15)
+    test = mannwhitneyu(later, earlier, use_continuity=False, alternative="greater", method="asymptotic")
+    assert rank_statistic(earlier, later) == pytest.approx(norm.isf(test.pvalue))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_best_split_is_that_of_a_naive_search(seed):
+    rng = np.random.default_rng(seed)
+    tries = rng.integers(1, 6, 70)
+    hits = rng.binomial(tries, np.where(np.arange(70) < 50, 0.3, 0.8))
+
+    def fit(rows):
+        return binom.logpmf(hits[rows], tries[rows], hits[rows].sum() / tries[rows].sum()).sum()
+
+    gains = {n: fit(slice(-n)) + fit(slice(-n, None)) - fit(slice(None)) for n in range(3, 59)}
+    table = np.column_stack([tries, hits]).astype(np.float32)
+    nats, lengths = best_splits(table, np.array([0, 0]), np.arange(2), np.zeros(70), 3, 0.0)
+    assert (lengths[1], nats[1]) == pytest.approx(max(gains.items(), key=lambda item: item[1]))
+
+
+def test_odd_bouts_in_a_row_count_for_no_more_than_their_rarity():
+    scores = np.concatenate([np.random.default_rng(0).random(170) < 0.1, np.ones(4)])
+    assert run_evidence(scores, 4) < 1.05 * -4 * math.log(scores[:-4].mean())
+
+
+def test_runs_make_room_for_new_keys_by_dropping_those_no_longer_heard():
+    runs = Runs(4)
+    for number in range(2 * MOST_COLUMNS):
+        runs.add((str(number),), "next", 3.0)
+        runs.close()
+    assert runs.table.shape[1] < 1.2 * MOST_COLUMNS
+    assert [column[-1] for column in runs.of(((str(number),), "next"))] == [3, 1]
+
+
+def test_a_wholly_new_order_is_found_as_soon_as_the_warm_up_is_over_and_again_after_each_change():
+    def upper(take):
+        return [sound._replace(label=sound.label.upper()) for sound in take]
+
+    stream, starts = regimes([list, upper, list, upper], length=450)
+    delays = [number - start for (number, _), start in zip(changes(stream), starts[1:], strict=True)]
+    assert 0 < min(delays) <= max(delays) < 40
+
+
 def test_probing_gives_the_statistic_of_any_split_and_keeps_the_values():
     values = np.random.default_rng(0).normal(size=700) + 3 * (np.arange(700) > 650)
     test = MannWhitney(window=100)
@@ -145,17 +175,6 @@ def test_tones_give_the_papers_first_detection_and_then_only_news():
     assert sum(counts) >= 18
 
 
-def test_a_pitch_shift_is_heard():
-    song = sing("abc" * 400).samples
-    speeds = np.random.default_rng(0).normal(1, 0.015, 1300) * np.where(np.arange(1300) < 1000, 1, 1.05)
-    audio = np.interp(np.cumsum(np.repeat(speeds, 3200)), np.arange(len(song)), song)
-    (change,) = of_type(
-        heard(audio, "birdsong", 32000, change__acoustic_surprise=0, change__sequence_surprise=0), "change"
-    )
-    assert (change["signal"], change["direction"]) == ("pitch_shift", "up")
-    assert 0.015 < change["size"] < 0.07
-
-
 def test_calibrate_reports_false_alarms_and_delays(tmp_path):
     stream = draw(bouts(), 1500, np.random.default_rng(0))
     table = write_table(tmp_path / "baseline.csv", [(sound.time, "", sound.label) for sound in stream])
@@ -163,3 +182,5 @@ def test_calibrate_reports_false_alarms_and_delays(tmp_path):
     assert result["false_alarms"]["alarms"] == 0
     assert result["false_alarms"]["per_10000_sounds_at_most"] == pytest.approx(1.5, abs=0.01)
     assert result["delays_in_sounds"]["two labels swap roles"]["median"] < 100
+    assert result["delays_in_sounds"]["a label stops depending on the one before last"]["found"] == 1
+    assert [days["found"] for days in result["delays_in_days"].values()] == [1, 1, 1]

@@ -21,6 +21,21 @@ def unchanged(take: Take) -> Take:
     return take
 
 
+def stretched(factor: float) -> Edit:
+    return lambda take: [
+        sound._replace(time=sound.time * factor, duration=sound.duration * factor) for sound in take
+    ]
+
+
+def placed(take: Take, start: float) -> Iterator[Observation]:
+    previous = None
+    for sound in take:
+        yield Observation(
+            sound.label, sound.previous and previous, sound.time - take[0].time + start, *sound[3:]
+        )
+        previous = sound.label
+
+
 def draw(
     takes: Sequence[Take], count: int, rng: np.random.Generator, edit: Edit = unchanged, start: float = 0.0
 ) -> Iterator[Observation]:
@@ -32,12 +47,9 @@ def draw(
         take = edit(takes[int(rng.integers(len(takes)))])
         if not take:
             continue
-        shift = now + SHORTEST_PAUSE * (LONGEST_PAUSE / SHORTEST_PAUSE) ** rng.random() - take[0].time
-        previous = None
-        for sound in take:
-            now = sound.time + shift
-            yield Observation(sound.label, sound.previous and previous, now, sound.values)
-            previous = sound.label
+        now += SHORTEST_PAUSE * (LONGEST_PAUSE / SHORTEST_PAUSE) ** rng.random()
+        yield from placed(take, now)
+        now += take[-1].time - take[0].time
         count -= len(take)
 
 
@@ -77,10 +89,13 @@ class Planter:
         return self._without_first, unchanged
 
     def tempo(self) -> tuple[Edit, Edit]:
-        stretch = 1.1 ** float(self.rng.choice([-1, 1]))
-        return unchanged, lambda take: [sound._replace(time=sound.time * stretch) for sound in take]
+        return unchanged, stretched(1.1 ** float(self.rng.choice([-1, 1])))
 
     def branch(self) -> tuple[Edit, Edit]:
+        split = self.splitter()
+        return split(0.5), split(0.8)
+
+    def splitter(self) -> Callable[[float], Edit]:
         """Makes a branch of one of the surest common transitions: it leads to a variant of its label too."""
         sounds = [sound for take in self.takes for sound in take]
         contexts = Counter(sound.previous for sound in sounds)
@@ -96,10 +111,36 @@ class Planter:
                 for sound in take
             ]
 
-        return split(0.5), split(0.8)
+        return split
+
+    def context(self, before: float = 1.0, after: float = 0.5) -> tuple[Edit, Edit]:
+        """Two labels with one between them get a variant each, and these are the chances that they agree.
+
+        How often any label follows any other stays as it was.
+        """
+        triples = Counter(triple for take in self.takes for triple in _triples(take))
+        chosen = max(triples, key=lambda triple: (len(set(triple)), triples[triple]), default=None)
+
+        def agreeing(chance: float) -> Edit:
+            def edit(take: Take) -> Take:
+                sounds = list(take)
+                for place in (place for place, triple in enumerate(_triples(take)) if triple == chosen):
+                    first = self.rng.random() < 0.5
+                    for at, varies in ((place, first), (place + 2, first == (self.rng.random() < chance))):
+                        sounds[at] = take[at]._replace(label=take[at].label + "'" * varies)
+                return sounds
+
+            return edit
+
+        return agreeing(before), agreeing(after)
 
     def _without_first(self, take: Take) -> Take:
         return [sound for sound in take if sound.label != self._first]
+
+
+def _triples(take: Take) -> Iterator[tuple[str, ...]]:
+    labels = [sound.label for sound in take]
+    return zip(labels, labels[1:], labels[2:], strict=False)
 
 
 def _relabelled(rename: Callable[[str], str]) -> Edit:
@@ -113,4 +154,5 @@ CHANGES: dict[str, Callable[[Planter], tuple[Edit, Edit]]] = {
     "a label appears": Planter.new,
     "tempo changes by 10%": Planter.tempo,
     "a branch moves from 0.5 to 0.8": Planter.branch,
+    "a label stops depending on the one before last": Planter.context,
 }
