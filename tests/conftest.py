@@ -1,6 +1,10 @@
+import logging
+import sys
+
 import pytest
 
 import echoic
+from echoic.cli import main
 from support import rig
 from support.inputs import write_audio
 from support.synthetic_song import sing
@@ -12,6 +16,22 @@ def private_home(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state-home"))
     for name, value in rig.JACK_ENVIRONMENT.items():
         monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def run(monkeypatch, capfd):
+    """A command in this process, which is quicker to start."""
+
+    def outputs(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["echoic", *map(str, arguments)])
+        monkeypatch.setattr(logging.getLogger("echoic"), "handlers", [])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        result = capfd.readouterr()
+        assert ended.value.code == status, result.err
+        return result
+
+    return outputs
 
 
 @pytest.fixture

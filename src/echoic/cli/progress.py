@@ -45,15 +45,15 @@ class SkippedFiles:
     """Names each file that could not be used, and fails the command once the rest is done."""
 
     def __init__(self) -> None:
-        self._count = 0
+        self.count = 0
 
     def add(self, error: EchoicError) -> None:
-        self._count += 1
+        self.count += 1
         complain(error)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
-        if kind is None and self._count:
+        if kind is None and self.count:
             raise typer.Exit(1)

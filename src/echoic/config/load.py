@@ -1,5 +1,6 @@
 """Lay a preset, a TOML file and single overrides over each other, and check the result."""
 
+import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -102,7 +103,8 @@ def _anchored(table: dict[str, Any], folder: Path) -> dict[str, Any]:
         if isinstance(value, dict):
             _anchored(value, folder)
         elif key in PATH_KEYS and isinstance(value, str) and value != "-":
-            table[key] = str(folder / Path(value).expanduser())
+            # Unlike Path's, this leaves `~bird.npz` as it is.
+            table[key] = str(folder / os.path.expanduser(value))  # noqa: PTH111
     return table
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from echoic.blocks import Origin, Row
-from echoic.errors import InputError, OutputError
+from echoic.errors import InputError
 from echoic.events import NOISE, Event, Surprise
 from echoic.formats.not_mat import read_not_mat, write_not_mat
 from echoic.formats.reader import Reader
@@ -18,6 +18,7 @@ from echoic.formats.table import (
     write_raven,
 )
 from echoic.formats.text_grid import read_text_grid, write_text_grid
+from echoic.formats.writing import drafted
 
 ANNOTATION_SUFFIXES = TABLE_SUFFIXES | {".mat", ".textgrid"}
 LARGEST_FILE = 100_000_000
@@ -81,8 +82,7 @@ def write_annotation(recording: Path, rows: Sequence[Row], rate: int, kind: str,
     """Never replaces a file, which might hold a person's labels."""
     name = Path(recording.name.removesuffix(".not.mat"))
     path = folder / FORMATS[kind].name.format(name=name, stem=name.stem)
-    if path.exists():
-        raise OutputError(f"{path} exists and is left as it is: choose another --out folder")
     folder.mkdir(parents=True, exist_ok=True)
-    FORMATS[kind].write(path, rows, rate or USUAL_RATE)
+    with drafted(path) as draft:
+        FORMATS[kind].write(draft, rows, rate or USUAL_RATE)
     return path

@@ -1,6 +1,5 @@
 """Files of named groups of plain arrays, in NumPy's `.npz` form and never with pickle."""
 
-import os
 import zipfile
 import zlib
 from collections import defaultdict
@@ -11,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from echoic.errors import InputError, OutputError
+from echoic.errors import InputError
+from echoic.formats.writing import drafted
 
 LARGEST_CONTENT = 1_000_000_000
 
@@ -23,16 +23,8 @@ def write_archive(path: Path, groups: Mapping[str, Mapping[str, Any]]) -> None:
     arrays = {
         f"{group}/{name}": array for group, members in groups.items() for name, array in members.items()
     }
-    draft = path.with_name(f".{path.name}.partial")
-    try:
-        with draft.open("wb") as file:
-            np.savez(file, allow_pickle=False, **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        draft.unlink(missing_ok=True)
-        raise OutputError(f"cannot write {path}: {error.strerror}") from None
+    with drafted(path, replace=True) as draft, draft.open("wb") as file:
+        np.savez(file, allow_pickle=False, **arrays)
 
 
 def read_archive(path: Path, kind: str) -> Groups:

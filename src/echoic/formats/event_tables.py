@@ -15,6 +15,7 @@ from echoic.events import NOISE, Surprise
 from echoic.formats.annotations import write_annotation
 from echoic.formats.cells import as_cell, write_table
 from echoic.formats.event_lines import Logged
+from echoic.formats.writing import drafted
 
 COLUMNS = (
     *("stream", "source", "run", "seq", "type", "utc", "decided"),
@@ -69,13 +70,19 @@ def write_bids(events: Iterable[Logged], path: Path, zero: float) -> None:
             f"the events are from {len(origins)} runs or files, each with its own clock: "
             "choose one with --run or a time range"
         )
-    with path.open("x", encoding="utf-8", newline="") as file, path.with_suffix(".json").open("x") as sidecar:
+    if path.suffix.lower() == ".json":
+        raise OutputError(f"{path} is the sidecar's name: end the events' name in .tsv")
+    with (
+        drafted(path) as table,
+        drafted(path.with_suffix(".json")) as sidecar,
+        table.open("w", encoding="utf-8", newline="") as file,
+    ):
         writer = csv.writer(file, delimiter="\t", lineterminator="\n")
         writer.writerow(BIDS_COLUMNS)
         writer.writerows(
             ["n/a" if cell is None else cell for cell in row] for row in sorted(rows, key=lambda row: row[0])
         )
-        json.dump(BIDS_COLUMNS, sidecar, indent=2)
+        sidecar.write_text(json.dumps(BIDS_COLUMNS, indent=2))
 
 
 def write_annotations(events: Iterable[Logged], kind: str, folder: Path) -> list[Path]:

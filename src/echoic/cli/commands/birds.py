@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from typer.core import TyperCommand
 
-from echoic.cli.commands.report import check_page_destination
+from echoic.cli.commands.report import check_page_destination, write_page
 from echoic.cli.common import (
     Assignments,
     Config,
@@ -21,7 +21,8 @@ from echoic.cli.common import (
     print_table,
     settings_from,
 )
-from echoic.errors import EchoicError, InputError, OutputError
+from echoic.errors import InputError, OutputError
+from echoic.formats.writing import keep_copy
 
 if TYPE_CHECKING:
     from echoic.stream.pipeline.fitted import CorpusModel, FittedModel
@@ -65,7 +66,9 @@ def fit(
     from echoic.cli.progress import SkippedFiles, stages
     from echoic.offline.fit import fit as fit_model
 
-    _check_destination(out)
+    _check_destination(
+        out, settings.model, "To fit it again and keep its names, add --model with the same file"
+    )
     if gallery:
         check_page_destination(gallery)
     with SkippedFiles() as skipped:
@@ -73,13 +76,15 @@ def fit(
             fitted = fit_model(
                 paths, settings, labels=labels, room=room or (), progress=progress, on_error=skipped.add
             )
-        fitted.save(out)
+        if skipped.count and out.exists():
+            raise OutputError(f"{out} is left as it was, as not every file could be read")
+        _save(fitted, out)
         _print_labels(fitted)
         _print_quality(fitted, labels)
         if gallery:
             from echoic.offline.report.sources import of_fit
 
-            gallery.write_text(of_fit(paths, settings, out), "utf-8", "replace")
+            write_page(gallery, of_fit(paths, settings, out))
 
 
 def labels(
@@ -102,9 +107,12 @@ def labels(
     if any("=" not in rename for rename in renames or ()):
         raise InputError("write each change as OLD=NEW")
     if renames:
-        _check_destination(out or model)
-        fitted = fitted.renamed(dict(rename.split("=", 1) for rename in renames))
-        fitted.save(out or model)
+        names = dict(rename.split("=", 1) for rename in renames)
+        if len(names) < len(renames):
+            raise InputError("a label can have only one new name, and one is given twice")
+        _check_destination(out or model, model, "To change a model in place, leave out --out")
+        fitted = fitted.renamed(names)
+        _save(fitted, out or model)
     _print_labels(fitted)
 
 
@@ -190,18 +198,21 @@ def compare(
         print_table(Candidate._fields, candidates)
 
 
-def _check_destination(path: Path) -> None:
-    """Before the work, and so that a slip of the hand cannot replace a recording."""
-    from echoic.formats.archive import read_archive
-
+def _check_destination(path: Path, source: Path | None, advice: str) -> None:
+    """Only the model that the new one is made from may be replaced, as its names carry on."""
     check_folder_of(path)
-    try:
-        if path.exists() and path.stat().st_size:
-            read_archive(path, "model")
-    except EchoicError:
-        raise OutputError(
-            f"{path} exists and is not a model, so it is left as it is: choose another --out"
-        ) from None
+    if path.exists() and path.stat().st_size and not (source and source.exists() and path.samefile(source)):
+        raise OutputError(f"{path} exists and is left as it is: choose another --out. {advice}")
+
+
+def _save(model: "FittedModel | CorpusModel", path: Path) -> None:
+    from echoic.stream.pipeline.fitted import load_model
+
+    if path.exists() and path.stat().st_size:
+        if type(load_model(path)) is not type(model):
+            raise OutputError(f"{path} is another kind of model, and is left as it is: choose another --out")
+        complain(f"the model as it was is kept as {keep_copy(path)}")
+    model.save(path)
 
 
 def _print_labels(model: "FittedModel | CorpusModel") -> None:

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from contextlib import nullcontext
+from contextlib import ExitStack
 from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,7 +10,8 @@ from typing import Annotated, Literal
 import typer
 
 from echoic.cli.common import Assignments, Config, Model, Paths, Preset, State, StreamName, settings_from
-from echoic.errors import SettingsError
+from echoic.errors import InputError, SettingsError
+from echoic.formats.writing import drafted
 
 Continuous = Annotated[
     bool, typer.Option("--continuous", help="Carry the models on from one file to the next.")
@@ -130,9 +131,17 @@ def export(
     from echoic.offline.logs import logged_events
 
     chosen = (event for event in logged_events(events, settings, since, until) if event.run.startswith(run))
-    records = chain(list(islice(chosen, 1)), chosen)  # A wrong name must fail before --out is made.
+    first = list(islice(chosen, 1))
+    if run and not first:
+        raise InputError(f"there are no events of a run whose id starts with {run}")
+    records = chain(first, chosen)
     if kind in ("csv", "jsonl"):
-        with out.open("x", encoding="utf-8", newline="") if out else nullcontext(sys.stdout) as file:
+        with ExitStack() as stack:
+            file = sys.stdout
+            if out:
+                file = stack.enter_context(
+                    stack.enter_context(drafted(out)).open("w", encoding="utf-8", newline="")
+                )
             (event_tables.write_csv if kind == "csv" else event_lines.write_json_lines)(records, file)
     elif out is None:
         raise SettingsError(f"--format {kind} needs --out")

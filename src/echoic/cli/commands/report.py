@@ -16,6 +16,7 @@ from echoic.cli.common import (
     settings_from,
 )
 from echoic.errors import OutputError, SettingsError
+from echoic.formats.writing import drafted
 
 
 def report(
@@ -56,7 +57,14 @@ def report(
             text = of_recordings(tracked(recordings(paths), "Listening"), settings, skipped.add)
         else:
             text = of_log(logged_events(paths[0] if paths else None, settings, since, until), settings)
-        out.write_text(text, "utf-8", "replace")
+        if skipped.count and (out.exists() or skipped.count == len(recordings(paths or []))):
+            raise OutputError(f"{out} is left as it was, as not every file could be read")
+        write_page(out, text)
+
+
+def write_page(path: Path, text: str) -> None:
+    with drafted(path, replace=True) as draft:
+        draft.write_text(text, "utf-8", "replace")
 
 
 def check_page_destination(path: Path) -> None:

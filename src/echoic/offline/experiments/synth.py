@@ -10,6 +10,7 @@ import soundfile
 from echoic.compiled import Integers
 from echoic.errors import OutputError, SettingsError
 from echoic.formats.midi import MIDI_SUFFIXES, write_midi
+from echoic.formats.writing import drafted
 from echoic.offline.experiments.stimuli import render_tones
 from echoic.stream.segment.pitch import hertz, semitones
 
@@ -27,8 +28,6 @@ def write_trials(
     table, is_midi = path.with_suffix(".csv"), path.suffix.lower() in MIDI_SUFFIXES
     if not is_midi and path.suffix.lower() not in (".wav", ".flac"):
         raise OutputError(f"cannot write {path}: name it .wav, .flac or .mid")
-    if taken := [file for file in (path, table) if file.exists()]:
-        raise OutputError(f"{taken[0]} exists and is left as it is: choose another --out")
     if not is_midi and max(frequencies) >= rate / 2:
         raise SettingsError(f"a tone of {max(frequencies):g} Hz cannot be written at {rate} samples a second")
     pause = max(2.0, 20 * duration)  # Long enough to count as a new trial.
@@ -38,23 +37,27 @@ def write_trials(
     if sum(lengths) > MOST_HOURS * 3600:
         raise SettingsError(f"that would last more than {MOST_HOURS} hours: write fewer trials")
     notes = [min(max(round(semitones(frequency)), 0), 127) for frequency in frequencies]
-    with table.open("x", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(("trial", "onset_s", "offset_s", "label", "frequency_hz", "part"))
-        for trial, (start, (symbols, second)) in enumerate(zip(starts, trials, strict=True), 1):
-            for place, symbol in enumerate(symbols.tolist()):
-                label, pitch = (
-                    (notes[symbol], hertz(notes[symbol])) if is_midi else (symbol, frequencies[symbol])
-                )
-                times = (f"{start + step * duration:.6f}" for step in (place, place + 1))
-                writer.writerow((trial, *times, label, f"{pitch:.3f}", 1 + (place >= second)))
-    if is_midi:
-        write_midi(
-            path, [[notes[symbol] for symbol in symbols] for symbols, _ in trials], starts.tolist(), duration
-        )
+    with drafted(path) as draft, drafted(table) as table_draft:
+        with table_draft.open("w", newline="") as file:
+            writer = csv.writer(file)
+            writer.writerow(("trial", "onset_s", "offset_s", "label", "frequency_hz", "part"))
+            for trial, (start, (symbols, second)) in enumerate(zip(starts, trials, strict=True), 1):
+                for place, symbol in enumerate(symbols.tolist()):
+                    label, pitch = (
+                        (notes[symbol], hertz(notes[symbol])) if is_midi else (symbol, frequencies[symbol])
+                    )
+                    times = (f"{start + step * duration:.6f}" for step in (place, place + 1))
+                    writer.writerow((trial, *times, label, f"{pitch:.3f}", 1 + (place >= second)))
+        if is_midi:
+            write_midi(
+                draft,
+                [[notes[symbol] for symbol in symbols] for symbols, _ in trials],
+                starts.tolist(),
+                duration,
+            )
+            return table
+        with soundfile.SoundFile(draft, "w", rate, 1, "PCM_16") as sound:
+            for (symbols, _), length in zip(trials, lengths, strict=True):
+                tones = render_tones(np.take(frequencies, symbols), duration, rate)
+                sound.write(np.pad(tones, (0, round(length * rate) - len(tones))))
         return table
-    with soundfile.SoundFile(path, "w", rate, 1, "PCM_16") as sound:
-        for (symbols, _), length in zip(trials, lengths, strict=True):
-            tones = render_tones(np.take(frequencies, symbols), duration, rate)
-            sound.write(np.pad(tones, (0, round(length * rate) - len(tones))))
-    return table

@@ -127,6 +127,15 @@ class FittedModel:
                 raise InputError(f"the model has no label {old!r}: it has {', '.join(self.labels)}")
             if not 0 < len(new) <= LONGEST_LABEL or not new.isprintable():
                 raise InputError(f"a label must be 1 to {LONGEST_LABEL} printable characters, not {new!r}")
+            if new != new.strip() or new == "*" or "|" in new:
+                raise InputError(f"rules could not name {new!r}: leave out *, | and spaces at the ends")
+            if (
+                new != NOISE
+                and new in "\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}\N{HYPHEN}\N{NON-BREAKING HYPHEN}"
+            ):
+                raise InputError(
+                    f"{new!r} looks like {NOISE}, which makes a label noise: type that, or a name"
+                )
         labels = [names.get(label, label) for label in self.repertoire.labels]
         repertoire = self.repertoire._replace(labels=labels).without_noise()
         states = np.array([names.get(str(name), str(name)) for name in self.hmm["names"]])
