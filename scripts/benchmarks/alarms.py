@@ -24,8 +24,9 @@ from support.long_streams import scenes, write_stream
 from support.rig import ECHOIC
 
 ADULTS = (*FINCHES, "zebra-g402", "zebra-r402")
-IN_AVIARY = (*FINCHES, "zebra-g402-types")
-HALF_A_MILLION, A_DAY, STAY = 500_000, 5000, 400
+CLEAN = dict.fromkeys(ADULTS, 100_000)
+IN_AVIARY = {"gy6or6": 210_000, "bl26lb16": 125_000, "bird0": 125_000, "zebra-g402-types": 40_000}
+A_DAY, STAY = 5000, 400
 
 
 def recordings(bird, part="*"):
@@ -126,10 +127,8 @@ class Trials:
             show_swaps(f"chains of ten, {name}", [(job.result(), 10) for job in jobs])
 
     def steady_streams(self, scene):
-        birds, rendered = (ADULTS, None) if scene == "clean" else (IN_AVIARY, scene)
-        return {
-            bird: self.stream(scene, bird, HALF_A_MILLION // len(birds), scene=rendered) for bird in birds
-        }
+        counts, rendered = (CLEAN, None) if scene == "clean" else (IN_AVIARY, scene)
+        return {bird: self.stream(scene, bird, count, scene=rendered) for bird, count in counts.items()}
 
     def steady(self):
         for scene, with_model in (("clean", False), ("clean", True), ("aviary", True)):

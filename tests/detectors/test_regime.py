@@ -143,6 +143,19 @@ def test_a_wholly_new_order_is_found_as_soon_as_the_warm_up_is_over_and_again_af
     assert 0 < min(delays) <= max(delays) < 40
 
 
+def test_tunes_that_each_have_their_own_turns_are_no_change():
+    rng = np.random.default_rng(0)
+    phrases = 60 + rng.integers(-6, 7, (40, 1)) + rng.integers(-3, 4, (40, 24)).cumsum(axis=1) % 12
+    tunes = [
+        [
+            Observation(str(note), "-" if place else None, place / 4, {})
+            for place, note in enumerate(np.tile(phrase, 6))
+        ]
+        for phrase in phrases
+    ]
+    assert changes(draw(tunes, 25_000, rng), shortest=600, budget=1e5, sequence_surprise=0) == []
+
+
 def test_probing_gives_the_statistic_of_any_split_and_keeps_the_values():
     values = np.random.default_rng(0).normal(size=700) + 3 * (np.arange(700) > 650)
     test = MannWhitney(window=100)

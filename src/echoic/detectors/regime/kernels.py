@@ -16,7 +16,7 @@ def load_kernels() -> None:
     test.update(0.0)
     sound = Observation("a", "a", 0.0, {}, vector=np.zeros(2))
     Exemplars([sound]).own_distances()
-    pitch, transitions = PitchYardstick(), TransitionWatch(0.5, 1)
+    pitch, transitions = PitchYardstick(), TransitionWatch(0.5)
     for _ in range(RENDITIONS + 1):
         pitch.shift("a", np.zeros(SPECTRUM_POINTS))
     for number in range(LONGEST_RUN):

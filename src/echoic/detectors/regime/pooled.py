@@ -27,8 +27,8 @@ from echoic.detectors.regime.transitions import TransitionWatch
 
 UNWATCHED_SHARE = 0.3
 """The part of the warm-up in which the references are too young for their signals to be of use."""
-LONGEST_CONTEXT = 3
 STEADY_IN_SONG = (TEMPO, PITCH_SHIFT)
+MUSIC_CAUTION = 4
 SHORTEST_HEARD, HEARD_CAUTION = 128, 16
 """Unlike a table, sound is misheard a bout at a time: from a far perch, or over a neighbour."""
 
@@ -47,7 +47,7 @@ class PooledDetector:
             name: LevelWatch(*sizes, is_steady=self._is_song and name in STEADY_IN_SONG)
             for name, sizes in self._signals.smallest.items()
         }
-        # Where a change must outlast a tune, long contexts and new transitions come with every tune.
+        # Where a change must outlast a tune, new transitions come with every tune.
         self._syntax = SyntaxWatch() if settings.sequence_surprise and not settings.shortest else None
         self.forget_transitions()
         self._history, self._with_data = History(list(self._levels)), set[str]()
@@ -55,8 +55,8 @@ class PooledDetector:
         self._blind = max(settings.warm_up, self._unwatched + 2 * settings.shortest)
 
     def forget_transitions(self) -> None:
-        smallest, context = self._settings.transitions, 1 if self._settings.shortest else LONGEST_CONTEXT
-        self._transitions = TransitionWatch(smallest, context) if smallest else None
+        smallest, is_music = self._settings.transitions, self._settings.shortest > 0
+        self._transitions = TransitionWatch(smallest, is_music=is_music) if smallest else None
 
     @property
     def warming_up(self) -> bool:
@@ -100,7 +100,7 @@ class PooledDetector:
         share, shortest = budget * (len(self._with_data) + 1), self._settings.shortest
         if self._is_song and ACOUSTIC in observation.values:
             return Demand(share * HEARD_CAUTION, max(shortest, SHORTEST_HEARD))
-        return Demand(share, shortest)
+        return Demand(share * (MUSIC_CAUTION if shortest else 1), shortest)
 
     def _explain(self, signal: str, finding: Finding) -> RegimeChange:
         history = list(self._history.unpacked())

@@ -19,7 +19,9 @@ from echoic.events import Moved
 
 WINDOW, FEWEST_RUNS = 180, 3
 RAREST_CONTEXT = 0.02
-LENIENT_THRESHOLD = 2.5
+LONGEST_CONTEXT, LENIENT_THRESHOLD = 3, 2.5
+MUSIC_THRESHOLD, MUSIC_RUNS = 6.3, 20
+"""Every tune has turns of its own, so only a change that many runs share will do."""
 RARE, UNEVEN = 0.1, 1.4
 BOUND_SLACK = 3.5
 """Nats by which the bound on whole runs may fall short of the evidence of single choices."""
@@ -28,8 +30,10 @@ SOUNDS_A_TRIAL, NATS_A_CONTEXT, NATS_FOR_QUIRKS = 900, 0.5, 4.0
 
 
 class TransitionWatch:
-    def __init__(self, smallest: float, longest_context: int) -> None:
-        self._smallest, self._longest_context = smallest, longest_context
+    def __init__(self, smallest: float, *, is_music: bool = False) -> None:
+        self._smallest, self._longest_context = smallest, 1 if is_music else LONGEST_CONTEXT
+        self._threshold = MUSIC_THRESHOLD if is_music else LENIENT_THRESHOLD
+        self._fewest_later = MUSIC_RUNS if is_music else FEWEST_RUNS
         self._runs = Runs(WINDOW)
         self._starts = deque[int](maxlen=WINDOW + 1)
         self._context: tuple[str, ...] = ()
@@ -101,9 +105,9 @@ class TransitionWatch:
         visits = counts @ np.abs(ways)
         scores = ((sums - overall * counts) @ ways / np.sqrt(np.maximum(visits, 1)))[visits > 0]
         later = np.count_nonzero(visits[-length:])
-        if later < FEWEST_RUNS or len(scores) - later < FEWEST_EARLIER:
+        if later < self._fewest_later or len(scores) - later < FEWEST_EARLIER:
             return None
-        if (statistic := rank_statistic(scores[:-later], scores[-later:])) < LENIENT_THRESHOLD:
+        if (statistic := rank_statistic(scores[:-later], scores[-later:])) < self._threshold:
             return None
         leader = int(gains.argmax())
         context, label = list(runs.columns)[columns[leader]]
@@ -115,7 +119,7 @@ class TransitionWatch:
         return (
             evidence - NATS_A_CONTEXT * (len(columns) - 1) - NATS_FOR_QUIRKS * is_quirky,
             Finding(
-                self._starts[-1 - length], "up" if ways[leader] > 0 else "down", statistic, LENIENT_THRESHOLD
+                self._starts[-1 - length], "up" if ways[leader] > 0 else "down", statistic, self._threshold
             ),
             Moved(context[-1], label, float(before[leader]), float(after[leader]), context[:-1]),
         )
