@@ -72,7 +72,12 @@ class Listener:
             )
             for settings in self._settings:
                 mqtt = settings.mqtt.model_copy(update={"url": settings.mqtt.url or broker})
-                stream = LiveStream(settings.model_copy(update={"mqtt": mqtt}), metrics, arm=self._arm)
+                stream = LiveStream(
+                    settings.model_copy(update={"mqtt": mqtt}),
+                    metrics,
+                    arm=self._arm,
+                    is_embedded=not settings.mqtt.url,
+                )
                 self.streams[stream.name] = stream
                 resources.callback(stream.close)
             resources.push_async_callback(cancel_all, self._tasks)

@@ -2,9 +2,10 @@
 
 import asyncio
 import json
+import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -26,16 +27,26 @@ from echoic.stream.threads import first_of
 
 WAIT_AFTER_STOP = 3.0
 
+log = logging.getLogger(__name__)
+
 
 class Outlets:
-    def __init__(self, settings: Settings, folder: Path, run: str, status: Callable[[], Status]) -> None:
+    def __init__(
+        self, settings: Settings, folder: Path, run: str, status: Callable[[], Status], *, is_embedded: bool
+    ) -> None:
         self._settings, self._run, self._numbering = settings, run, threading.Lock()
         self._readers: list[Sink[Event]] = (
             [JsonLinesSink(settings.output.jsonl)] if settings.output.jsonl else []
         )
         self.log = EventLog(folder, settings.log.quota_mb * 1e6)
-        self.mqtt = MqttSink(settings, self.log, status)
+        self._is_embedded, is_aside = is_embedded, is_embedded and self.log.is_owed_elsewhere()
+        if is_aside:
+            log.warning(
+                "%d events still wait for the broker that they were meant for", self.log.count_undelivered()
+            )
+        self.mqtt = MqttSink(settings, self.log, status, keeps_backlog=is_aside)
         self._sinks: list[Sink[Any]] = [self.mqtt, *self._readers]
+        self._is_ending = False
         self.deliveries: list[asyncio.Task[None]] = []
 
     def start(self) -> list[asyncio.Task[None]]:
@@ -47,6 +58,7 @@ class Outlets:
         description = {
             "version": version("echoic"),
             "source": source,
+            "embedded_broker": self._is_embedded,
             "seed": settings.seed,
             "model_sha256": model_hash,
             "settings": settings.model_dump(mode="json"),
@@ -76,29 +88,43 @@ class Outlets:
             self.mqtt.offer(entries)
             self.log.latest += len(entries)
 
+    @property
+    def _unlogged(self) -> int:
+        """What the disk has refused counts as lost once there will be no more tries."""
+        return self.log.unlogged + (len(self.log.unwritten) if self._is_ending and self.log.failure else 0)
+
     def status(self) -> OutletStatus:
         return {
             "broker_connected": self.mqtt.connected.is_set(),
             "backlog": {sink.name: sink.backlog for sink in self._sinks},
-            "dropped": {sink.name: sink.dropped for sink in self._sinks} | {"log": self.log.unlogged},
+            "dropped": {sink.name: sink.dropped for sink in self._sinks} | {"log": self._unlogged},
             "stale_events": self.mqtt.stale,
             "log_quota_used": self.log.used,
         }
 
     async def flush(self, stop: asyncio.Event) -> None:
+        self._is_ending = True
         for sink in {*self._sinks, *self._readers}:
             sink.close()
         delivered = asyncio.gather(*self.deliveries, return_exceptions=True)
         await first_of([delivered], stop, self._settings.mqtt.final_wait)
         if stop.is_set():
             await asyncio.wait([delivered], timeout=WAIT_AFTER_STOP)
+        if problems := list(self._shortfalls()):
+            raise OutputError("; ".join(problems))
+
+    def _shortfalls(self) -> Iterator[str]:
         for sink, delivery in zip(self._sinks, self.deliveries, strict=True):
             if not delivery.done() and sink.backlog:
-                where = (
-                    f"{address(self._settings.mqtt)}; the next run sends them"
-                    if sink is self.mqtt
-                    else sink.name
-                )
-                raise OutputError(f"a backlog of {sink.backlog} events was not delivered to {where}")
+                where = self._outlook() if sink is self.mqtt else sink.name
+                yield f"a backlog of {sink.backlog} events was not delivered to {where}"
             if sink.dropped:
-                raise OutputError(f"{sink.dropped} events for {sink.name} were lost, as its queue was full")
+                cause = sink.failure or "its queue was full"
+                yield f"{sink.dropped} events for {sink.name} were lost, as {cause}"
+        if self._unlogged:
+            yield f"{self._unlogged} entries are missing from the log, as the disk refused them"
+
+    def _outlook(self) -> str:
+        kept = 0 if self.mqtt.keeps_backlog else self.log.count_undelivered()
+        which = "them" if kept >= self.mqtt.backlog else f"{kept} of them, and the rest are lost"
+        return f"{address(self._settings.mqtt)}; the next run sends {which}"

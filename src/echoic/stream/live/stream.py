@@ -38,13 +38,14 @@ log = logging.getLogger(__name__)
 class LiveStream:
     """The source's thread calls `attach` and `feed`. A lock keeps commands and checkpoints between blocks."""
 
-    def __init__(self, settings: Settings, metrics: Metrics, *, arm: bool) -> None:
+    def __init__(self, settings: Settings, metrics: Metrics, *, arm: bool, is_embedded: bool) -> None:
         self.settings, self.name, self.run = settings, settings.stream, uuid.uuid4().hex
         self.folder = stream_folder(settings.state, self.name)
         self.state: StreamState = "waiting"
         self.error = ""
         self.session: Session | None = None
-        self.recent, self.outlets = Recent(), Outlets(settings, self.folder, self.run, self.status)
+        self.recent = Recent()
+        self.outlets = Outlets(settings, self.folder, self.run, self.status, is_embedded=is_embedded)
         self._arming = Arming(self.name, self.folder, wanted=arm)
         self._checkpoints: Checkpoints | None = None
         self._metrics, self._loop, self._lock = metrics, asyncio.get_running_loop(), threading.RLock()

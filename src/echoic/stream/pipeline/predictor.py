@@ -116,6 +116,7 @@ class Predictor:
         self.model.restore(memory)
         self.model.shift_time(shift)
         labels = saved.texts("labels", (None,))
+        saved.require(len(labels) < 0.9 * MOST_LABELS, "it has no room left for new labels")
         first_labels = list(self._start[0])
         fits = len(set(labels)) == len(labels) <= self.model.alphabet_size
         saved.require(

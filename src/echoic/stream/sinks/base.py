@@ -13,6 +13,8 @@ class Sink(ABC, Generic[Item]):
     """A bounded queue between the pipeline's thread and a task. When full, it drops its oldest items."""
 
     name: str
+    failure: str | None = None
+    """Why it has dropped items, if not for a full queue."""
 
     def __init__(self, capacity: int) -> None:
         self._queue: deque[Item] = deque(maxlen=capacity)

@@ -34,15 +34,25 @@ class MqttSink(Sink[Entry]):
 
     name = "mqtt"
 
-    def __init__(self, settings: Settings, log: EventLog, status: Callable[[], Mapping[str, Any]]) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        log: EventLog,
+        status: Callable[[], Mapping[str, Any]],
+        *,
+        keeps_backlog: bool = False,
+    ) -> None:
+        """With `keeps_backlog` it sends only new events, and the log's mark stays for another broker."""
         super().__init__(RECENT)
         self._settings = settings.mqtt
         self._log = log
         self._status = status
         self._late = settings.actions.late
         self._prefix = topic(settings.stream, "")
-        self._offered, self._confirmed = log.count_undelivered(), 0
-        self._sent = log.delivered
+        self.keeps_backlog, self._confirmed = keeps_backlog, 0
+        self._offered, self._sent = (
+            (0, log.latest) if keeps_backlog else (log.count_undelivered(), log.delivered)
+        )
         self._unconfirmed: deque[_Delivery] = deque()
         self._client: aiomqtt.Client | None = None
         self._status_changed = asyncio.Event()
@@ -118,7 +128,8 @@ class MqttSink(Sink[Entry]):
             item.is_confirmed = True
             while self._unconfirmed and self._unconfirmed[0].is_confirmed:
                 confirmed = self._unconfirmed.popleft().entry
-                self._log.delivered = confirmed.id
+                if not self.keeps_backlog:
+                    self._log.delivered = confirmed.id
                 self._confirmed += confirmed.type in DURABLE
             room.release()
 

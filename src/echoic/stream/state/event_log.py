@@ -1,12 +1,15 @@
 """A stream's durable log, in SQLite: its runs, events and decisions, and how far the broker has got."""
 
 import logging
+import os
+import shutil
 import sqlite3
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import msgspec
@@ -14,6 +17,7 @@ import msgspec
 from echoic.errors import InputError, OutputError
 from echoic.events import Change
 from echoic.stream.state.folder import set_aside
+from echoic.stream.state.salvage import salvage
 
 FILE, FORMAT = "events.sqlite", 1
 SCHEMA = f"""
@@ -43,16 +47,14 @@ class EventLog:
     """`add` is safe from any thread and never waits. The other methods may wait for the disk."""
 
     def __init__(self, folder: Path, quota_bytes: float) -> None:
-        self._path, self._quota, self._lock = folder / FILE, quota_bytes, threading.Lock()
+        self._path, self._quota, self._lock = folder / FILE, quota_bytes, threading.RLock()
+        self.delivered = self.latest = 0
         try:
             try:
                 self._open()
+                self.count_undelivered()
             except sqlite3.DatabaseError as error:
-                if error.sqlite_errorcode not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-                    raise
-                self._database.close()
-                log.warning("the log was damaged, and is kept as %s", set_aside(self._path))
-                self._open()
+                self._mend(error)
         except sqlite3.Error as error:
             raise OutputError(
                 f"cannot open {self._path} ({error}): free some space, or choose another --state"
@@ -70,10 +72,25 @@ class EventLog:
         database.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA cache_size=-256;")
         if not _format(database, self._path):
             database.executescript(f"BEGIN; {SCHEMA} COMMIT;")
-        self.delivered: int = database.execute("SELECT delivered FROM progress").fetchone()[0]
-        self.latest: int = max(
-            self.delivered, database.execute("SELECT max(id) FROM events").fetchone()[0] or 0
-        )
+        self.delivered = max(self.delivered, database.execute("SELECT delivered FROM progress").fetchone()[0])
+        last = database.execute("SELECT max(id) FROM events").fetchone()[0]
+        self.latest = max(self.latest, self.delivered, last or 0)
+
+    def _mend(self, error: sqlite3.Error) -> None:
+        """Go on in a new file, with what can be read of a damaged one. Any other error is raised."""
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF not in (
+            sqlite3.SQLITE_CORRUPT,
+            sqlite3.SQLITE_NOTADB,
+        ):
+            raise error
+        self._database.close()
+        kept = set_aside(self._path)
+        self._open()
+        with self._database as database:
+            count = salvage(kept, database)
+        self._database.close()
+        self._open()
+        log.warning("the log was damaged, and is kept as %s; %d entries could be read", kept, count)
 
     def begin_run(self, run: str, started: float, description: str) -> None:
         self._change("INSERT INTO runs VALUES (?, ?, ?)", [(run, started, description)])
@@ -88,11 +105,16 @@ class EventLog:
 
     def write(self) -> None:
         """If the disk refuses, the entries wait for the next try."""
-        entries = [self._unwritten.popleft() for _ in range(len(self._unwritten))]
-        if not self._change("INSERT INTO events VALUES (?, ?, ?, ?)", entries):
-            room = UNWRITTEN - len(self._unwritten)
-            self.unlogged += max(0, len(entries) - room)
-            self._unwritten.extendleft(reversed(entries[max(0, len(entries) - room) :]))
+        with self._lock:  # Or a reader could come between taking entries and writing them.
+            entries = [self._unwritten.popleft() for _ in range(len(self._unwritten))]
+            if not self._change("INSERT INTO events VALUES (?, ?, ?, ?)", entries):
+                room = UNWRITTEN - len(self._unwritten)
+                self.unlogged += max(0, len(entries) - room)
+                self._unwritten.extendleft(reversed(entries[max(0, len(entries) - room) :]))
+
+    @property
+    def unwritten(self) -> list[Entry]:
+        return list(self._unwritten)
 
     def _change(self, statement: str, rows: Sequence[Sequence[object]]) -> bool:
         delivered = self.delivered
@@ -102,6 +124,8 @@ class EventLog:
                 database.execute("UPDATE progress SET delivered = ?", (delivered,))
                 self._keep_quota()
         except sqlite3.Error as error:
+            with self._lock, suppress(sqlite3.Error, OSError):
+                self._mend(error)
             if not self.failure:
                 log.warning(
                     "cannot write %s (%s): still listening, and keeping events in memory", self._path, error
@@ -140,9 +164,17 @@ class EventLog:
 
     def durable_between(self, after: int, before: int, most: int) -> list[Entry]:
         query = f"SELECT * FROM events WHERE id > ? AND id < ? AND {IS_DURABLE} ORDER BY id LIMIT ?"
-        self.write()
         with self._lock:
-            return list(map(Entry._make, self._database.execute(query, (after, before, most))))
+            self.write()
+            try:
+                rows = self._database.execute(query, (after, before, most)).fetchall()
+            except sqlite3.DatabaseError as error:
+                self._mend(error)
+                rows = self._database.execute(query, (after, before, most)).fetchall()
+            waiting = (
+                entry for entry in self.unwritten if after < entry.id < before and entry.type in DURABLE
+            )
+            return [*map(Entry._make, rows), *waiting][:most]
 
     def latest_changes(self, most: int) -> list[Change]:
         """The oldest first. A log that cannot give them must not keep a run from starting."""
@@ -157,6 +189,16 @@ class EventLog:
         with self._lock:
             query = f"SELECT count(*) FROM events WHERE id > ? AND {IS_DURABLE}"
             return int(self._database.execute(query, (self.delivered,)).fetchone()[0])
+
+    def is_owed_elsewhere(self) -> bool:
+        """Whether the oldest undelivered event was made for a broker of the user's."""
+        query = (
+            "SELECT json_extract(description, '$.embedded_broker') FROM runs WHERE run = (SELECT "
+            f"json_extract(CAST(payload AS TEXT), '$.run') FROM events WHERE id > ? AND {IS_DURABLE} LIMIT 1)"
+        )
+        with self._lock, suppress(sqlite3.Error):
+            return bool(self._database.execute(query, (self.delivered,)).fetchone() == (0,))
+        return False
 
     def close(self) -> None:
         self.write()
@@ -177,7 +219,7 @@ def read_log(folder: Path, since: float, until: float) -> Iterator[Entry]:
     if not path.is_file():
         raise InputError(f"there is no log at {path}: check --stream and --state")
     try:
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
+        with _reading(path) as database:
             _format(database, path)
             yield from map(
                 Entry._make,
@@ -187,3 +229,16 @@ def read_log(folder: Path, since: float, until: float) -> Iterator[Entry]:
             )
     except sqlite3.Error as error:
         raise InputError(f"cannot read {path}: {error}") from None
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[sqlite3.Connection]:
+    """SQLite needs a file of its own beside the log, so one in a read-only folder is read from a copy."""
+    with ExitStack() as stack:
+        if not os.access(path.parent, os.W_OK):
+            folder = Path(stack.enter_context(TemporaryDirectory()))
+            for file in (path, path.with_name(f"{FILE}-wal")):
+                with suppress(FileNotFoundError):
+                    shutil.copyfile(file, folder / file.name)
+            path = folder / FILE
+        yield stack.enter_context(closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)))
