@@ -25,7 +25,7 @@ MUSIC_THRESHOLD, MUSIC_RUNS = 6.3, 20
 RARE, UNEVEN = 0.1, 1.4
 BOUND_SLACK = 3.5
 """Nats by which the bound on whole runs may fall short of the evidence of single choices."""
-SOUNDS_A_TRIAL, NATS_A_CONTEXT, NATS_FOR_QUIRKS = 900, 0.5, 4.0
+SOUNDS_A_TRIAL, NATS_A_CONTEXT, NATS_FOR_QUIRKS = 900, 0.5, 8.0
 """One chance of a false alarm comes in so many sounds. Each further context in a group costs evidence."""
 
 
@@ -117,7 +117,9 @@ class TransitionWatch:
         evidence = min(nats / dispersion, run_evidence(scores, int(later)) + BOUND_SLACK)
         is_quirky = dispersion > UNEVEN or self._is_quirky(context, float(before[leader]))
         return (
-            evidence - NATS_A_CONTEXT * (len(columns) - 1) - NATS_FOR_QUIRKS * is_quirky,
+            evidence
+            - NATS_A_CONTEXT * (len(columns) + 2 * (len(context) > 2) - 1)
+            - NATS_FOR_QUIRKS * is_quirky,
             Finding(
                 self._starts[-1 - length], "up" if ways[leader] > 0 else "down", statistic, self._threshold
             ),
