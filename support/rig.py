@@ -240,6 +240,10 @@ class Bench:
         subprocess.run([program("jack_wait"), "-w", "-t", "20"], check=True, capture_output=True)
         return server
 
+    def loop_back(self):
+        """Wires PortAudio's first output to its first input."""
+        subprocess.run([program("jack_connect"), "PortAudio:out_0", "PortAudio:in_0"], check=True)
+
     def play(self, file, *options):
         return self.start(sys.executable, Path(__file__).with_name("jack_player.py"), file, *options)
 

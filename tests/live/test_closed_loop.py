@@ -159,4 +159,4 @@ def test_bids_events(tmp_path):
     header, *rows = (line.split("\t") for line in Path(arguments[-1]).read_text().splitlines())
     assert header == list(json.loads((tmp_path / "sub-1_events.json").read_text()))
     assert [float(row[0]) + 0.25 for row in rows] == pytest.approx(song.onsets, abs=0.004)
-    assert "File exists" in echoic(*arguments).stderr
+    assert "left as it is" in echoic(*arguments).stderr

@@ -1,9 +1,10 @@
 """Carries out triggers, or says why it did not."""
 
 import asyncio
+import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any
 
@@ -11,16 +12,18 @@ import mido
 
 from echoic.config.closed_loop import Rule
 from echoic.config.settings import Settings
-from echoic.errors import DeviceError, SettingsError, missing_extra
+from echoic.errors import DeviceError, SettingsError
 from echoic.events import Decision, Trigger, to_json
 from echoic.stream.actions.lsl import LslOutlets
 from echoic.stream.actions.stimuli import render
+from echoic.stream.actions.trigger_box import TriggerBox
 from echoic.stream.sinks.mqtt import MqttSink
 from echoic.stream.sources.base import Source
 from echoic.stream.sources.microphone import Microphone
 from echoic.stream.sources.midi_port import open_port
 
 Action = Callable[[Trigger], object]
+RETRY_SECONDS = 0.01
 
 
 class Actor:
@@ -44,9 +47,13 @@ class Actor:
         self._limits, rules = settings.actions, settings.rules.values()
         wants_lsl = settings.output.lsl or any(rule.lsl_marker for rule in rules)
         self.lsl = LslOutlets(settings.stream, source.clock) if wants_lsl else None
+        self._waiting: dict[int, Trigger] = {}
+        self._waiting_lock = threading.Lock()
+        self._box: TriggerBox | None = None
+        self._midi: Any = None
         with ExitStack() as devices:
             if any(rule.serial_byte is not None for rule in rules):
-                self._serial = devices.enter_context(self._open_serial())
+                self._box = devices.enter_context(closing(TriggerBox(self._limits)))
             if any(rule.midi_note is not None for rule in rules):
                 self._midi = devices.enter_context(open_port(self._limits.midi_port, "output"))
                 devices.callback(self._midi.reset)
@@ -64,17 +71,38 @@ class Actor:
             self._play(trigger)
         if trigger.due > trigger.decided:
             delay = self._source.clock.moment(trigger.due) - time.perf_counter()
-            self._later(delay, self._run, trigger)
+            with self._waiting_lock:
+                self._waiting[trigger.seq] = trigger
+            self._later(delay, self._run_if_waiting, trigger.seq)
         else:
             self._run(trigger)
         if not self._actions[trigger.rule] and trigger.rule not in self._sounds:
             self._note(trigger, "fired")
 
     def set_armed(self, armed: bool) -> None:
+        """Disarming ends all that is playing or waiting, even if `arm` follows before its time."""
         self.armed = armed
-        if not armed and isinstance(self._source, Microphone):
-            for number, _ in self._sounds.values():
-                self._source.cancel(number)
+        if armed:
+            return
+        if isinstance(self._source, Microphone):
+            for number, _, ramp in self._sounds.values():
+                self._source.cancel(number, ramp)
+        with self._waiting_lock:
+            waiting, self._waiting = self._waiting, {}
+        for trigger in waiting.values():
+            for name in self._actions[trigger.rule]:
+                self._note(trigger, "disarmed", name)
+        if self._box:
+            self._box.lower()
+        if self._midi:
+            for note in {rule.midi_note for rule in self._settings.rules.values()} - {None}:
+                self._end_note(note)
+
+    def _run_if_waiting(self, seq: int) -> None:
+        with self._waiting_lock:
+            trigger = self._waiting.pop(seq, None)
+        if trigger:
+            self._run(trigger)
 
     def _run(self, trigger: Trigger) -> None:
         for name, action in self._actions[trigger.rule].items():
@@ -83,7 +111,8 @@ class Actor:
                 continue
             try:
                 action(trigger)
-                self._note(trigger, "delivered", name)
+                if name != "mqtt":  # Only the broker's answer says what became of that.
+                    self._note(trigger, "delivered", name)
             except (OSError, DeviceError) as error:
                 self._note(trigger, "failed", name, str(error))
 
@@ -99,7 +128,7 @@ class Actor:
 
     def _play(self, trigger: Trigger) -> None:
         assert isinstance(self._source, Microphone)
-        number, seconds = self._sounds[trigger.rule]
+        number, seconds, _ = self._sounds[trigger.rule]
         heard_for = seconds + self._source.round_trip + self._limits.echo
 
         def receipt(outcome: str, start: float) -> None:
@@ -110,7 +139,8 @@ class Actor:
 
         self._source.play(number, trigger.due, trigger.due + self._limits.late, receipt)
 
-    def _load(self, name: str, rule: Rule) -> tuple[int, float]:
+    def _load(self, name: str, rule: Rule) -> tuple[int, float, float]:
+        """The stimulus's number, seconds and ramp."""
         assert rule.play
         if rule.play.level_db > self._limits.loudest_db:
             raise SettingsError(
@@ -122,7 +152,7 @@ class Actor:
             )
         samples = render(rule.play, self._source.origin.rate, self._settings.seed)
         number = self._source.load(samples, self._limits.output_channel)
-        return number, len(samples) / self._source.origin.rate
+        return number, len(samples) / self._source.origin.rate, rule.play.ramp
 
     def _actions_of(self, rule: Rule) -> dict[str, Action]:
         actions: dict[str, Action] = {}
@@ -138,29 +168,25 @@ class Actor:
 
     def _publish(self, topic: str, payload: str | None, trigger: Trigger) -> None:
         message = to_json(trigger) if payload is None else payload.encode()
-        if not self._mqtt.send_now(topic, message, self._limits.late - self._lateness(trigger)):
-            raise DeviceError("the broker is not connected")
+        within = self._limits.late - self._lateness(trigger)
+        self._mqtt.actions.send(
+            topic, message, within, lambda outcome, why: self._note(trigger, outcome, "mqtt", why)
+        )
 
     def _write_byte(self, byte: int, _: Trigger) -> None:
-        self._serial.write(bytes([byte]))
+        assert self._box
+        self._box.write(byte)
         if self._limits.serial_pulse:
-            self._later(self._limits.serial_pulse, self._serial.write, b"\0")
+            self._later(self._limits.serial_pulse, self._lower_lines)
+
+    def _lower_lines(self) -> None:
+        if self._box and not self._box.lower():
+            self._later(RETRY_SECONDS, self._lower_lines)
 
     def _play_note(self, note: int, _: Trigger) -> None:
         self._midi.send(mido.Message("note_on", note=note, velocity=100))
-        self._later(
-            self._limits.midi_duration,
-            lambda: self._midi.closed or self._midi.send(mido.Message("note_off", note=note)),
-        )
+        self._later(self._limits.midi_duration, self._end_note, note)
 
-    def _open_serial(self) -> Any:
-        try:
-            import serial
-        except ImportError:
-            raise missing_extra("a serial trigger box", "serial") from None
-        if not self._limits.serial_port:
-            raise SettingsError("a rule has a serial_byte: name the box with actions.serial_port")
-        try:
-            return serial.Serial(self._limits.serial_port, self._limits.serial_baud, write_timeout=0.002)
-        except (OSError, ValueError) as error:
-            raise DeviceError(f"cannot open {self._limits.serial_port}: {error}") from None
+    def _end_note(self, note: int | None) -> None:
+        if not self._midi.closed:
+            self._midi.send(mido.Message("note_off", note=note))

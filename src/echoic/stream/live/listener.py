@@ -169,8 +169,14 @@ class Listener:
             command = command_named(name, {})
         else:  # Arguments are checked only on conversion.
             command = command_named(name.name, msgspec.structs.asdict(name))
+        problems = []
         for chosen in [stream] if stream else self.streams:
-            self.streams[chosen].command(command)
+            try:
+                self.streams[chosen].command(command)
+            except EchoicError as error:  # The others must be disarmed all the same.
+                problems.append(error if len(self.streams) == 1 else type(error)(f"{chosen}: {error}"))
+        if problems:
+            raise type(problems[0])("; ".join(map(str, problems)))
 
     def statuses(self) -> list[Status]:
         """Each stream's status, as it is published."""

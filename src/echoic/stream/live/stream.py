@@ -13,7 +13,7 @@ from typing import cast
 from echoic.blocks import Block
 from echoic.commands import Arm, Command, Disarm, Freeze, Mask, Reference, Reset, Trial, Unfreeze
 from echoic.config.settings import Settings
-from echoic.errors import EchoicError, InputError
+from echoic.errors import EchoicError, InputError, OutputError
 from echoic.events import Decision
 from echoic.stream.actions.actor import Actor
 from echoic.stream.live.arming import Arming
@@ -105,13 +105,20 @@ class LiveStream:
     def command(self, command: Command) -> None:
         """From any thread. It takes effect between two blocks."""
         with self._lock:
-            if isinstance(command, Disarm):
-                self._arming.set(False)
-            elif self.session and self.state == "listening":
-                self._obey(command, self.session)
-            else:
+            if not isinstance(command, Disarm) and self.state != "listening":
                 raise InputError(f"the stream is {self.state}")
-            self.outlets.record(Decision(None, None, self.time, command.name, "command"))
+            try:
+                if isinstance(command, Disarm):
+                    self._arming.set(False)
+                elif self.session:
+                    self._obey(command, self.session)
+            except OutputError:  # It has taken effect, and only its marker is missing.
+                self._note(command)
+                raise
+            self._note(command)
+
+    def _note(self, command: Command) -> None:
+        self.outlets.record(Decision(None, None, self.time, command.name, "command"))
         self._loop.call_soon_threadsafe(self.outlets.mqtt.announce)
 
     def _obey(self, command: Command, session: Session) -> None:

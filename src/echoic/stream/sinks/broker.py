@@ -9,6 +9,7 @@ from typing import Any
 from amqtt.broker import Broker
 
 from echoic.stream.servers import free_port
+from echoic.stream.sinks.connection import speaks_only_mqtt_3
 
 HOST = "127.0.0.1"
 PARTING_SECONDS = 0.2
@@ -35,6 +36,7 @@ async def embedded_broker(port: int | None) -> AsyncIterator[str]:
         }
     )
     await broker.start()
+    speaks_only_mqtt_3(f"mqtt://{address}")
     try:
         yield f"mqtt://{address}"
     finally:

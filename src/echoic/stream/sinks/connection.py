@@ -5,10 +5,13 @@ import logging
 import socket
 import ssl
 import uuid
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 import aiomqtt
+from aiomqtt import ProtocolVersion
 
 from echoic.config.outputs import MqttSettings
 from echoic.errors import OutputError, SettingsError
@@ -16,9 +19,37 @@ from echoic.errors import OutputError, SettingsError
 IN_FLIGHT = 100
 FIRST_RETRY, LONGEST_RETRY = 0.1, 2.0
 TIMEOUT = 5.0
-REFUSED_LOGIN = (134, 135)
+REFUSED_LOGIN, UNSUPPORTED_PROTOCOL = (134, 135), 132
 
 log = logging.getLogger(__name__)
+
+
+_OLD_BROKERS: set[str] = set()
+"""The addresses of those that do not speak MQTT 5, and so cannot say when they refuse a message."""
+
+
+class _Client(aiomqtt.Client):
+    """aiomqtt takes any answer to a message for a yes. This raises an error for a no."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._refusals: dict[int, str] = {}
+
+    def _on_publish(self, client: Any, userdata: Any, mid: int, reason_code: Any, properties: Any) -> None:
+        if reason_code.is_failure:
+            self._refusals[mid] = str(reason_code).lower()
+        super()._on_publish(client, userdata, mid, reason_code, properties)
+
+    @contextmanager
+    def _pending_call(self, mid: int, value: Any, pending_dict: dict[int, Any]) -> Iterator[None]:
+        with super()._pending_call(mid, value, pending_dict):
+            yield
+        if refusal := self._refusals.pop(mid, None):
+            raise OutputError(f"the broker refused a message ({refusal}): let this user write its topics")
+
+
+def speaks_only_mqtt_3(url: str) -> None:
+    _OLD_BROKERS.add(url)
 
 
 def topic(stream: str, kind: str) -> str:
@@ -45,13 +76,14 @@ def connect(settings: MqttSettings, will: aiomqtt.Will | None = None) -> aiomqtt
         raise SettingsError(
             f"cannot read mqtt.ca_file or mqtt.password_file: {getattr(error, 'strerror', 'not UTF-8')}"
         ) from None
-    client = aiomqtt.Client(
+    client = _Client(
         parts.hostname or "",
         parts.port or (8883 if secure else 1883),
         username=parts.username and unquote(parts.username),
         password=password or (parts.password and unquote(parts.password)),
         identifier=f"echoic-{uuid.uuid4().hex[:16]}",
         will=will,
+        protocol=ProtocolVersion.V311 if address(settings) in _OLD_BROKERS else ProtocolVersion.V5,
         timeout=TIMEOUT,
         keepalive=15,
         max_inflight_messages=2 * IN_FLIGHT,
@@ -81,6 +113,9 @@ async def stay_connected(
                 await serve(client)
                 return
         except aiomqtt.MqttError as error:
+            if getattr(error, "rc", None) == UNSUPPORTED_PROTOCOL and address(settings) not in _OLD_BROKERS:
+                speaks_only_mqtt_3(address(settings))
+                continue
             if not has_worked and getattr(error, "rc", None) in REFUSED_LOGIN:
                 raise OutputError(f"{address(settings)} refused the login: check user and password") from None
             if not has_worked and "CERTIFICATE_VERIFY_FAILED" in str(error):

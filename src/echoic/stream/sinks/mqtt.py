@@ -1,19 +1,24 @@
 """Publishes a stream's log on `echoic/<stream>/<type>`, and its retained status."""
 
 import asyncio
+import logging
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import aiomqtt
 import msgspec
 
 from echoic.config.settings import Settings
+from echoic.errors import OutputError
 from echoic.stream.sinks.base import Sink
 from echoic.stream.sinks.connection import IN_FLIGHT, stay_connected, topic
+from echoic.stream.sinks.mqtt_actions import MqttActions
 from echoic.stream.state.event_log import DURABLE, Entry, EventLog
 from echoic.stream.threads import in_thread
 
@@ -21,6 +26,15 @@ RECENT = 10_000
 STATUS_SECONDS = 5.0
 STALE_SECONDS = 1.0
 IDENTITY = ("schema", "type", "stream", "source", "run")
+
+
+log = logging.getLogger(__name__)
+
+
+class _Presence(msgspec.Struct):
+    run: str
+    state: str
+    utc: datetime | None = None
 
 
 @dataclass(slots=True)
@@ -54,9 +68,9 @@ class MqttSink(Sink[Entry]):
             (0, log.latest) if keeps_backlog else (log.count_undelivered(), log.delivered)
         )
         self._unconfirmed: deque[_Delivery] = deque()
-        self._client: aiomqtt.Client | None = None
+        self.actions = MqttActions()
         self._status_changed = asyncio.Event()
-        self._fresh_from = 0
+        self._fresh_from, self._namesake = 0, ""
         self.connected = asyncio.Event()
         self.stale = 0
 
@@ -76,18 +90,6 @@ class MqttSink(Sink[Entry]):
         """Renew the status now."""
         self._status_changed.set()
 
-    def send_now(self, name: str, payload: bytes, within: float) -> bool:
-        """From any thread: one try, soon or never. False if there is no connection."""
-        deadline, client = time.perf_counter() + within, self._client
-
-        async def send() -> None:
-            if client and client is self._client and time.perf_counter() < deadline:
-                with suppress(aiomqtt.MqttError):
-                    await client.publish(name, payload)
-
-        asyncio.run_coroutine_threadsafe(send(), self._loop)
-        return client is not None
-
     async def deliver(self) -> None:
         identity = {key: self._status()[key] for key in IDENTITY}
         will = aiomqtt.Will(
@@ -98,22 +100,21 @@ class MqttSink(Sink[Entry]):
         )
 
     async def _serve(self, client: aiomqtt.Client) -> None:
-        self._client, self._fresh_from = client, self._log.latest
+        self.actions.client, self._fresh_from = client, self._log.latest
         self.connected.set()
         try:
             await self._publish_status(client)
             async with asyncio.TaskGroup() as tasks:
                 heartbeat = tasks.create_task(self._repeat_status(client), name="status")
-                # Nothing is subscribed to, so this ends only by telling of a lost connection.
-                lookout = tasks.create_task(client.messages.__anext__(), name="lookout")
+                lookout = tasks.create_task(self._look_out(client), name="lookout")
                 await self._publish_entries(client, tasks)
                 heartbeat.cancel()
                 lookout.cancel()
             await self._publish_status(client)
-        except* aiomqtt.MqttError as errors:
+        except* (aiomqtt.MqttError, OutputError) as errors:
             raise errors.exceptions[0] from None
         finally:
-            self._client = None
+            self.actions.client = None
             self.connected.clear()
 
     async def _publish_entries(self, client: aiomqtt.Client, tasks: asyncio.TaskGroup) -> None:
@@ -142,6 +143,23 @@ class MqttSink(Sink[Entry]):
                 return
             items, self._sent = [_Delivery(entry) for entry in batch], batch[-1].id
             self._unconfirmed += items
+
+    async def _look_out(self, client: aiomqtt.Client) -> None:
+        """For a namesake. It ends only by telling of a lost connection."""
+        await client.subscribe(self._prefix + "status")
+        run = self._status()["run"]
+        async for message in client.messages:
+            with suppress(msgspec.DecodeError, UnicodeError):
+                other = msgspec.json.decode(message.payload, type=_Presence)
+                age = time.time() - other.utc.timestamp() if other.utc else math.inf
+                is_alive = other.state in ("listening", "waiting") and age < 2 * STATUS_SECONDS
+                if is_alive and other.run not in (run, self._namesake):
+                    self._namesake = other.run
+                    log.warning(
+                        "another echoic publishes on %s too, so their events and status are mixed: "
+                        "give each its own --stream",
+                        self._prefix + "#",
+                    )
 
     def _is_fresh(self, entry: Entry) -> bool:
         age = time.time() - entry.utc

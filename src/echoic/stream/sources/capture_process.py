@@ -19,15 +19,17 @@ import time
 from collections import deque
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from echoic.errors import DeviceError
 from echoic.stream.sources.sound_devices import channels_to_open, find_device, portaudio, system_of
 
 COMMAND = struct.Struct("=Bqqqq")
-"""`LOAD` stimulus, frames, channel; `PLAY` stimulus, ticket, frame range; `CANCEL` stimulus; `START`."""
+"""`LOAD` stimulus, frames, channel; `PLAY` stimulus, ticket, frame range; `CANCEL` stimulus, ticket, ramp."""
 LOAD, START, PLAY, CANCEL = range(4)
 MESSAGE = struct.Struct("=Bqqd")
 """Its kind, a frame number, a count of frames (or for a stimulus its ticket), and the time."""
-BLOCK, BLOCK_AFTER_OVERFLOW, PLAYED, TOO_LATE, BUSY, CANCELLED = range(6)
+BLOCK, BLOCK_AFTER_OVERFLOW, PLAYED, TOO_LATE, BUSY, CANCELLED, STOPPED = range(7)
 BACKLOG_SECONDS = 10
 """How much audio may wait for the parent. Later blocks are dropped, which shows in the frame numbers."""
 STALL_SECONDS = 1.5
@@ -38,6 +40,19 @@ class Order(NamedTuple):
     ticket: int
     first: int
     last: int
+
+
+class Playing(NamedTuple):
+    start: int
+    samples: "memoryview[float]"
+    order: Order | None
+    """None once it is fading out."""
+
+
+def faded(samples: "memoryview[float]", ramp: int) -> "memoryview[float]":
+    head = np.asarray(samples[:ramp])
+    gains = np.cos(np.pi / 2 * (np.arange(len(head)) + 0.5) / ramp) ** 2
+    return memoryview((head * gains).astype(np.float32).tobytes()).cast("f")
 
 
 class Capture:
@@ -76,8 +91,9 @@ class Capture:
         self._orders: deque[Order] = deque()
         self._cancelled: dict[int, int] = {}
         """For a stimulus, the ticket up to which it is no longer wanted."""
-        self._playing: dict[int, tuple[int, memoryview[float]]] = {}
-        """For each channel that is busy, the frame at which its stimulus began, and the stimulus."""
+        self._ramps: dict[int, int] = {}
+        self._playing: dict[int, Playing] = {}
+        """For each channel that is busy."""
 
     def _hand_over(self, samples: Any, frames: int, _times: Any, status: Any) -> None:
         if self._queued - self._sent < BACKLOG_SECONDS * self.reply["rate"]:
@@ -91,6 +107,7 @@ class Capture:
     def _exchange(self, samples: Any, output: Any, frames: int, times: Any, status: Any) -> None:
         now = self._captured
         output.fill(0)
+        self._fade_cancelled(now)
         for _ in range(len(self._orders)):
             order = self._orders.popleft()
             if order.ticket <= self._cancelled.get(order.stimulus, -1):
@@ -102,14 +119,21 @@ class Capture:
             (channel, stimulus), start = self._stimuli[order.stimulus], max(order.first, now)
             outcome = TOO_LATE if start > order.last else BUSY if channel in self._playing else PLAYED
             if outcome == PLAYED:
-                self._playing[channel] = start, stimulus
+                self._playing[channel] = Playing(start, stimulus, order)
             self._messages.put((0, MESSAGE.pack(outcome, start, order.ticket, 0.0)))
-        for channel, (start, stimulus) in list(self._playing.items()):
+        for channel, (start, stimulus, _) in list(self._playing.items()):
             part, offset = stimulus[max(0, now - start) : now + frames - start], max(0, start - now)
             output[offset : offset + len(part), channel] = part
             if start + len(stimulus) <= now + frames:
                 del self._playing[channel]
         self._hand_over(samples, frames, times, status)
+
+    def _fade_cancelled(self, now: int) -> None:
+        for channel, (start, samples, order) in self._playing.items():
+            if order and order.ticket <= self._cancelled.get(order.stimulus, -1):
+                tail = faded(samples[now - start :], self._ramps[order.stimulus])
+                self._playing[channel] = Playing(now, tail, None)
+                self._messages.put((0, MESSAGE.pack(STOPPED, now + len(tail), order.stimulus, 0.0)))
 
     def obey(self, started: threading.Event) -> None:
         """Take commands until the parent goes."""
@@ -123,6 +147,7 @@ class Capture:
             elif kind == PLAY:
                 self._orders.append(Order(*numbers))
             elif kind == CANCEL:
+                self._ramps[numbers[0]] = numbers[2]
                 self._cancelled[numbers[0]] = numbers[1]
             else:
                 started.set()

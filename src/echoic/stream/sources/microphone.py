@@ -28,17 +28,18 @@ from echoic.stream.sources.capture_process import (
     PLAY,
     PLAYED,
     START,
+    STOPPED,
     TOO_LATE,
 )
 from echoic.stream.sources.sound_devices import UNTOLD_LOSSES
 
 OPEN_SECONDS = 10.0
-HUNG_SECONDS = 3.0
+HUNG_SECONDS, SHORTEST_FADE = 3.0, 0.001
 SMALLEST_LOSS, CATCH_UP_SECONDS = 0.008, 0.5
-OUTCOMES = {PLAYED: "delivered", TOO_LATE: "late", BUSY: "busy", CANCELLED: "disarmed"}
+OUTCOMES = {PLAYED: "delivered", TOO_LATE: "late", BUSY: "busy", CANCELLED: "disarmed", STOPPED: "stopped"}
 
 Receipt = Callable[[str, float], None]
-"""Told a stimulus's outcome and the stream time at which it began."""
+"""Told a stimulus's outcome and the stream time at which it began; if it is stopped, its end too."""
 
 
 class Lag:
@@ -74,7 +75,9 @@ class Microphone(Source):
         }
         self._writing = threading.Lock()
         self._stimuli: list[bytes] = []
-        self._receipts: dict[int, Receipt] = {}
+        self._receipts: dict[int, tuple[int, Receipt]] = {}
+        self._begun: dict[int, Receipt] = {}
+        """For each stimulus, that of its latest playing."""
         self._tickets = count()
         self._position = self._skew = 0
         """Stream samples so far, and how many more that is than the capture process has counted."""
@@ -128,13 +131,14 @@ class Microphone(Source):
 
     def play(self, stimulus: int, due: float, latest: float, receipt: Receipt) -> None:
         """Start it at a stream time, or as soon after as can be, but not after `latest`."""
-        self._receipts[ticket := next(self._tickets)] = receipt
+        self._receipts[ticket := next(self._tickets)] = stimulus, receipt
         first, last = (round(time * self.origin.rate) - self._skew for time in (due, latest))
         self._send(COMMAND.pack(PLAY, stimulus, ticket, first, last))
 
-    def cancel(self, stimulus: int) -> None:
-        """Withdraw those of its playings that have not begun."""
-        self._send(COMMAND.pack(CANCEL, stimulus, next(self._tickets), 0, 0))
+    def cancel(self, stimulus: int, ramp: float) -> None:
+        """Withdraw its playings that have not begun, and fade out one that has, over `ramp` seconds."""
+        frames = round(max(ramp, SHORTEST_FADE) * self.origin.rate)
+        self._send(COMMAND.pack(CANCEL, stimulus, next(self._tickets), frames, 0))
 
     def blocks(self) -> Iterator[Block]:
         resumed = False
@@ -145,7 +149,7 @@ class Microphone(Source):
             self._process.wait()
             self.is_lost = resumed = True
             while self._receipts:
-                self._receipts.popitem()[1]("failed", self._position / self.origin.rate)
+                self._receipts.popitem()[1][1]("failed", self._position / self.origin.rate)
             while not self._closed.wait(RETRY_SECONDS):
                 with suppress(DeviceError):
                     self._launch()
@@ -158,7 +162,11 @@ class Microphone(Source):
         while len(header := self._from_capture.read(MESSAGE.size)) == MESSAGE.size:
             kind, frame, frames, arrival = MESSAGE.unpack(header)
             if kind in OUTCOMES:
-                self._receipts.pop(frames)(OUTCOMES[kind], (frame + self._skew) / rate)
+                stimulus, receipt = (
+                    (frames, self._begun[frames]) if kind == STOPPED else self._receipts.pop(frames)
+                )
+                self._begun |= {stimulus: receipt} if kind == PLAYED else {}
+                receipt(OUTCOMES[kind], (frame + self._skew) / rate)
                 continue
             size = 4 * frames * self._channels
             if len(data := self._from_capture.read(size)) < size:
