@@ -154,11 +154,11 @@ class Trials:
             kept = np.exp(-2 * np.pi * 1500 / rate)
             return lfilter([1 - kept], [1, -kept], samples) * 2, rows
 
-        for bird in ADULTS:
+        for bird in FINCHES:
             before = self.stream("before", bird, 2000)
-            dry = self.stream("after", bird, 1500, calls=False)
+            dry = self.stream("after", bird, 800, calls=False)
             afters = {
-                scene: self.stream(scene, bird, 1500, scene=scene) for scene in ("fan", "room", "neighbour")
+                scene: self.stream(scene, bird, 800, scene=scene) for scene in ("fan", "room", "neighbour")
             }
             for name, change in (("gain", changed(decibels=-15)), ("filter", duller)):
                 afters[name] = self.scratch / name / bird
@@ -170,19 +170,17 @@ class Trials:
                 found = {kind: [e["signal"] for e in job.result()] for kind, job in jobs.items()}
                 show(f"rooms, {bird}, {name}", **found)
 
+    def drifting(self, bird):
+        """A steady day, and then six of drift, up or down."""
+        daily = 0.005 * (-1) ** ADULTS.index(bird)
+        return self.stream("pitch", bird, 7 * A_DAY, pitch=lambda sung: 1 + daily * max(0, sung / A_DAY - 1))
+
     def pitch(self):
-        """A steady day, and then seven of drift."""
         jobs = {"no model": [], "with a model": []}
         for bird in ADULTS:
-            for daily in (0.005, -0.005):
-                folder = self.stream(
-                    f"pitch{daily:+}",
-                    bird,
-                    8 * A_DAY,
-                    pitch=lambda sung, daily=daily: 1 + daily * max(0, sung / A_DAY - 1),
-                )
-                jobs["no model"].append(self.pool.submit(changes, [folder]))
-                jobs["with a model"].append(self.pool.submit(changes, [folder], *self.model("clean", bird)))
+            folder = self.drifting(bird)
+            jobs["no model"].append(self.pool.submit(changes, [folder]))
+            jobs["with a model"].append(self.pool.submit(changes, [folder], *self.model("clean", bird)))
         for name, runs in jobs.items():
             found = [[(e["signal"], round(e["delay"] / A_DAY - 1, 1)) for e in run.result()] for run in runs]
             show(f"pitch drifts by 0.5% a day, {name}", days=found)

@@ -14,14 +14,14 @@ from echoic.compiled import Floats
 from echoic.detectors.mann_whitney import MannWhitney
 from echoic.detectors.regime.observations import Demand, Finding
 
-POOL = 16
+POOL = 14
 """Sounds to one value of the test: a motif or two, so that most values feel a change to one syllable."""
-STARTUP, WINDOW = 10, 250
+STARTUP, WINDOW = 10, 285
 LENIENT_ARL0 = 100
-LONGEST_DELAY = 64
+LONGEST_DELAY = 72
 SHORTEST_BLOCK = 3
 """Resampled stretches are at least this many pools: about a bout, which is what varies as a whole."""
-LONG_SPAN, PARTS, SEVERAL_BOUTS = 24, 4, 8
+LONG_SPAN, PARTS, SEVERAL_BOUTS = 28, 4, 7
 WELL_BEYOND = 1.3
 SMOOTHING = 0.25
 """Variance added to the resampled stretches, as a share of their own, for oddities not yet heard."""
