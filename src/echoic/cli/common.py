@@ -43,7 +43,9 @@ def settings_from(
 def check_settings(config: Path | None, assignments: list[str] | None) -> None:
     """For commands that no setting affects: a script may pass the same ones to all, and hears of a fault."""
     if config or assignments:
-        settings_from(None, config, assignments, usual="birdsong")
+        from echoic.config.load import load_streams
+
+        load_streams(None, config, overrides_from(assignments, {}), "birdsong")
 
 
 def overrides_from(assignments: list[str] | None, options: dict[str, Any]) -> dict[str, Any]:

@@ -43,7 +43,7 @@ class Rule(Section):
     on: Literal["early", "surprise", "change"] | None = None
     """The event to judge. Unset, it is `early` where such events exist and suffice, else `surprise`."""
     label: tuple[str, ...] = ()
-    """The sound's label, or a list of labels that will do. Unset, any but `-`."""
+    """The sound's label, or a list of labels that will do. Unset or `*`, any but `-`."""
     after: tuple[str, ...] = Field(default=(), max_length=64)
     """The labels just before it in the bout: `"ab"` or `["a", "b"]`. `*` is any one, and `a|b` either."""
     within: Literal["song", "any"] = "song"
@@ -87,7 +87,7 @@ class Rule(Section):
     @classmethod
     def _as_choices(cls, label: object) -> object:
         choices = label if isinstance(label, list | tuple) else str(label).split("|")
-        return [str(choice) for choice in choices]
+        return [] if "*" in choices else [str(choice) for choice in choices]
 
     @field_validator("after", mode="before")
     @classmethod
@@ -107,6 +107,11 @@ class Rule(Section):
             raise ValueError(
                 f"no event has the feature {self.feature}: choose surprise, {', '.join(FEATURES)}"
             )
+        for least, most in ((self.above, self.below), (self.above_percentile, self.below_percentile)):
+            if least is not None and most is not None and least >= most:
+                raise ValueError(
+                    f"nothing is above {least:g} and below {most:g}: swap them, or write two rules"
+                )
         if self.on == "early" and self.feature in ("surprise", "duration"):
             raise ValueError(f"{self.feature} is not known early: use on = surprise")
         if self.on == "change" and (self.label or self.after or self.feature):

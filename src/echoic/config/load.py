@@ -27,23 +27,28 @@ def load_settings(
 ) -> Settings:
     """The settings of a preset, changed by a TOML file and then by overrides such as `{"ppm.noise": 0}`.
 
-    If the file has a table for the stream under `streams`, that applies too. `fallback` is the preset if
+    If the file has a table for the stream under `streams`, that applies too; if it has several, name one. `fallback` is the preset if
     none is named.
     """
     return _Layers.of(file, overrides).settings(preset, fallback)
 
 
 def load_streams(
-    preset: str | None = None, file: str | Path | None = None, overrides: Mapping[str, Any] | None = None
+    preset: str | None = None,
+    file: str | Path | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    fallback: str | None = None,
 ) -> list[Settings]:
     """The settings of every stream in the file; or of one, if it lists none or the overrides name one."""
     layers = _Layers.of(file, overrides)
     if "stream" in layers.changes or not layers.streams:
-        return [layers.settings(preset)]
+        return [layers.settings(preset, fallback)]
     streams = []
     for name in layers.streams:
         try:
-            streams.append(layers._replace(changes=layers.changes | {"stream": name}).settings(preset))
+            streams.append(
+                layers._replace(changes=layers.changes | {"stream": name}).settings(preset, fallback)
+            )
         except SettingsError as error:
             raise SettingsError(f"streams.{name}: {error}") from None
     return streams
@@ -66,7 +71,15 @@ class _Layers(NamedTuple):
         return cls(file, shared, _streams(shared), changes)
 
     def settings(self, preset: str | None, fallback: str | None = None) -> Settings:
-        name = str(self.changes.get("stream", ""))
+        name = str(self.changes.get("stream", self.shared.get("stream", "") if self.streams else ""))
+        if len(self.streams) == 1 and not name:
+            return self._replace(changes=self.changes | {"stream": next(iter(self.streams))}).settings(
+                preset, fallback
+            )
+        if self.streams and not name:
+            raise SettingsError(
+                f"{self.file} has several streams: choose from {', '.join(self.streams)}, with --stream or --set stream=NAME"
+            )
         if self.streams and name and name not in self.streams:
             raise SettingsError(f"{self.file} has no stream {name!r}: choose from {', '.join(self.streams)}")
         given = _merge(_merge(self.shared, self.streams.get(name, {})), self.changes)

@@ -39,16 +39,6 @@ class Pattern:
         return Match(self.name, reason, values.get(self.rule.feature or ""))
 
 
-def check_labels(rules: Mapping[str, Rule], known: Collection[str]) -> None:
-    """A misspelt label would otherwise just never fire."""
-    for name, rule in rules.items():
-        steps = (choice for step in rule.after if step not in known for choice in step.split("|"))
-        for label in {*rule.label, *steps} - {"*", *known}:
-            raise SettingsError(
-                f"rules.{name} names {label!r}, but the model's labels are {', '.join(known)}"
-            )
-
-
 class Matcher:
     def __init__(self, rules: Mapping[str, Rule], *, has_early: bool) -> None:
         self._patterns = [Pattern(name, rule, has_early=has_early) for name, rule in rules.items()]

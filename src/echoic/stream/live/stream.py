@@ -16,7 +16,7 @@ from echoic.config.settings import Settings
 from echoic.errors import EchoicError, InputError, OutputError
 from echoic.events import Decision
 from echoic.stream.actions.actor import Actor
-from echoic.stream.live.arming import Arming
+from echoic.stream.live.arming import Arming, check_armable
 from echoic.stream.live.fan_out import FanOut
 from echoic.stream.live.metrics import Metrics
 from echoic.stream.live.outlets import Outlets
@@ -69,6 +69,8 @@ class LiveStream:
 
     def attach(self, source: Source) -> None:
         settings, origin, outlets = self.settings, source.origin, self.outlets
+        if self._arming.is_wanted:
+            check_armable(settings, origin)
         warm_up(settings, origin)
         pipeline = Pipeline(settings, origin, clock=source.clock, run=self.run)
         model_hash = hashlib.sha256(settings.model.read_bytes()).hexdigest() if settings.model else None
@@ -125,6 +127,7 @@ class LiveStream:
         pipeline = session.pipeline
         match command:
             case Arm():
+                check_armable(self.settings, pipeline.origin)
                 self._arming.set(True)
             case Freeze() | Unfreeze():
                 pipeline.freeze(isinstance(command, Freeze))

@@ -6,12 +6,14 @@ from typing import Any
 
 from echoic.compiled import Floats
 from echoic.config.settings import Settings
+from echoic.detectors.rules.checks import check_labels, check_moments, check_signals
 from echoic.detectors.rules.judging import Judge
-from echoic.detectors.rules.matching import Match, Matcher, check_labels
+from echoic.detectors.rules.matching import Match, Matcher
 from echoic.events import NOISE, Change, Decision, Early, Event, Surprise, Trigger
 from echoic.stream.pipeline.early import EarlyLabeller
 from echoic.stream.pipeline.expectation import Expectation
 from echoic.stream.pipeline.fitted import FittedModel
+from echoic.stream.segment.registry import kind_of
 from echoic.stream.segment.sounds import Glimpse, Glimpses, Named
 
 MEASURED_SECONDS = 0.012
@@ -27,6 +29,9 @@ class ClosedLoop:
         self._own_labels = frozenset(model.labels if model else ())
         if model:
             check_labels(settings.rules, model.labels)
+            by_length = sorted(model.baseline, key=lambda sound: sound.duration) if self._early else ()
+            check_moments(settings.rules, {sound.label: sound.duration for sound in by_length})
+        check_signals(settings.rules, settings.change, is_song=kind_of(settings).is_song)
         self._withheld: deque[Decision] = deque(maxlen=10_000)
         self._sound: dict[str, Any] = {}
         self.early_label: str | None = None

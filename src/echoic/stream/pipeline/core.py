@@ -13,6 +13,7 @@ from echoic.blocks import Block, Lost, Origin
 from echoic.checks import SavedArrays, check_number
 from echoic.config.settings import Settings
 from echoic.detectors.regime.observations import Observation, RegimeChange, observation_of
+from echoic.detectors.rules.checks import check_vocabulary
 from echoic.detectors.rules.judging import Judge
 from echoic.errors import EchoicError, SettingsError
 from echoic.events import NOISE, Bout, BoutCause, Change, Decision, Event, Gap, Onset, Surprise
@@ -235,7 +236,10 @@ class Pipeline:
     def _front_for(self, origin: Origin, segmenter: Segmenter | None) -> tuple[Front, Segmenter | None]:
         if origin.kind == "audio" and self._has_own_segmenter and not segmenter:
             raise SettingsError("this pipeline was given a segmenter: give it a new one for each source")
-        return make_front(self.settings, origin, self._bird, segmenter)
+        front, segmenter = make_front(self.settings, origin, self._bird, segmenter)
+        if front.vocabulary:
+            check_vocabulary(self.settings, front.vocabulary)
+        return front, segmenter
 
     def _attach(self, origin: Origin, front: Front, segmenter: Segmenter | None) -> None:
         self.origin, self._front, self._segmenter = origin, front, segmenter or self._segmenter

@@ -101,10 +101,10 @@ class FittedModel:
         return [sound._replace(time=sound.time + shift) for sound in song]
 
     def applied_to(self, settings: Settings) -> Settings:
-        """The settings with the model's segmentation, except where the user has left the defaults."""
+        """The settings with the model's segmentation, except for the keys that the user has set."""
         if not kind_of(settings).is_song:
             raise SettingsError(f"this model is for the birdsong preset, not {settings.preset}")
-        changed = settings.birdsong.model_dump(exclude_defaults=True)
+        changed = settings.birdsong.model_dump(exclude_unset=True, exclude_none=True)
         for key in FEATURE_SETTINGS:
             if changed.get(key, fitted := getattr(self.birdsong, key)) != fitted:
                 raise SettingsError(

@@ -10,6 +10,7 @@ import numpy as np
 from echoic.blocks import Lost, Midi, Origin, Row, Tick, as_samples
 from echoic.compiled import Floats, Samples
 from echoic.config.settings import Settings
+from echoic.detectors.rules.checks import Vocabulary
 from echoic.errors import InputError, SettingsError
 from echoic.events import GapCause
 from echoic.stream.pipeline.fitted import FittedModel
@@ -33,6 +34,7 @@ class Hole(NamedTuple):
 class Front(ABC):
     spread: Floats | None = None
     """That of its sounds' vectors, or None if they have none for the HMM."""
+    vocabulary: Vocabulary | None = None
     now = 0.0
 
     @property
@@ -55,7 +57,7 @@ class Front(ABC):
 class AudioFront(Front):
     def __init__(self, segmenter: Segmenter, rate: int) -> None:
         self._segmenter = segmenter
-        self.spread, self._rate = segmenter.spread, rate
+        self.spread, self.vocabulary, self._rate = segmenter.spread, segmenter.vocabulary, rate
         self._position = 0
         self._invalid: tuple[float, int] | None = None
         """When the present run of invalid samples began, and the first sample to trust again."""
@@ -103,7 +105,7 @@ class AudioFront(Front):
 
 class MidiFront(Front):
     def __init__(self, segmenter: MidiSegmenter) -> None:
-        self._segmenter, self.spread = segmenter, segmenter.spread
+        self._segmenter, self.spread, self.vocabulary = segmenter, segmenter.spread, segmenter.vocabulary
 
     def push(self, block: Midi | Tick) -> Sequence[Report]:
         self.now = block.time
@@ -116,6 +118,8 @@ class MidiFront(Front):
 
 
 class TableFront(Front):
+    vocabulary = Vocabulary(("duration",))
+
     def push(self, block: Row | Tick) -> Sequence[Report]:
         if isinstance(block, Tick):
             self.now = max(self.now, block.time)

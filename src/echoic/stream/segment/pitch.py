@@ -17,3 +17,8 @@ def hertz(note: float, tuning: float = CONCERT_A) -> float:
 def chord_label(bass: float, pitch_classes: float) -> str:
     """The bass's pitch class, then all (a bit each in `pitch_classes`): C major over E is `4:0,4,7`."""
     return f"{int(bass) % 12}:" + ",".join(str(step) for step in range(12) if int(pitch_classes) >> step & 1)
+
+
+NOTE_LABELS = (r"\d|[1-9]\d|1[01]\d|12[0-7]", "MIDI note numbers, such as 60 for C4")
+CHORD_LABELS = (r"\d+:\d+(,\d+)*", "a bass and pitch classes, such as 4:0,4,7")
+"""A pattern, and the same in words."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from echoic.compiled import Floats, Samples
+from echoic.detectors.rules.checks import Vocabulary
 
 
 class Start(NamedTuple):
@@ -94,6 +95,8 @@ class Segmenter(Protocol):
     """Times a vector, its derivative as the pitch rises. With it, events have `hmm.pitch_shift`."""
     expected_labels: frozenset[str] = frozenset()
     """If there are any, another label widens the sequence model's alphabet at once."""
+    vocabulary: Vocabulary | None = None
+    """With it, a rule on a feature or label that its sounds never have is refused."""
     glimpses: Glimpses | None = None
 
     @abstractmethod

@@ -8,6 +8,7 @@ from echoic.compiled import Samples
 from echoic.config.birdsong import BirdsongSettings
 from echoic.config.settings import Settings
 from echoic.detectors.regime.observations import BACKGROUND, FLOOR, TILT
+from echoic.detectors.rules.checks import Vocabulary
 from echoic.events import NOISE
 from echoic.stream.segment.birdsong.ear import Ear
 from echoic.stream.segment.birdsong.ear_finder import EarFinder
@@ -23,6 +24,8 @@ TONAL_ENTROPY = -2.0
 
 class BirdsongSegmenter(Segmenter, Glimpses):
     """Describes what a `finder` finds, by default a level gate, and leaves the naming to the HMM."""
+
+    vocabulary = Vocabulary(("duration", "frequency_hz", "level_db", "wiener_entropy"))
 
     def __init__(self, settings: BirdsongSettings, rate: int, finder: Finder | None = None) -> None:
         self._rate = rate

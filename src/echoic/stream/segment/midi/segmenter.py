@@ -6,7 +6,8 @@ import numpy as np
 
 from echoic.blocks import Midi
 from echoic.config.segmenters import MidiSettings
-from echoic.stream.segment.pitch import chord_label, hertz
+from echoic.detectors.rules.checks import Vocabulary
+from echoic.stream.segment.pitch import CHORD_LABELS, NOTE_LABELS, chord_label, hertz
 from echoic.stream.segment.sounds import Report, Sound, Start, Stop
 
 NOTE_OFF, NOTE_ON, CONTROL = 0x80, 0x90, 0xB0
@@ -25,6 +26,11 @@ class MidiSegmenter:
         self._sustained: set[tuple[int, int]] = set()
         self._pedals: set[int] = set()
         self._silent_since: float | None = 0.0
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        labels = CHORD_LABELS if self._settings.polyphony == "chords" else NOTE_LABELS
+        return Vocabulary(("frequency_hz", "notes", "pitch", "velocity"), *labels)
 
     def push(self, message: Midi) -> list[Report]:
         reports = self.advance(message.time)

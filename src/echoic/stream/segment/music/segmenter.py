@@ -12,9 +12,10 @@ import numpy as np
 
 from echoic.compiled import Samples
 from echoic.config.segmenters import MusicSettings
+from echoic.detectors.rules.checks import Vocabulary
 from echoic.events import NOISE
 from echoic.stream.segment.hops import HopSegmenter, level_db, power_of_two
-from echoic.stream.segment.pitch import hertz, semitones
+from echoic.stream.segment.pitch import NOTE_LABELS, hertz, semitones
 from echoic.stream.segment.sounds import Sound, Start, Stop
 
 HOP = 0.0058
@@ -40,6 +41,8 @@ class Frame(NamedTuple):
 
 class MusicSegmenter(HopSegmenter):
     spread = np.array([0.25])
+
+    vocabulary = Vocabulary(("duration", "frequency_hz", "level_db", "pitch"), *NOTE_LABELS)
 
     def __init__(self, settings: MusicSettings, rate: int) -> None:
         hop = power_of_two(HOP * rate)

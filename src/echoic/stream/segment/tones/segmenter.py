@@ -15,6 +15,7 @@ import numpy as np
 
 from echoic.compiled import Samples
 from echoic.config.segmenters import ToneSettings
+from echoic.detectors.rules.checks import Vocabulary
 from echoic.events import NOISE
 from echoic.stream.segment.hops import HopSegmenter, level_db, power_of_two
 from echoic.stream.segment.pitch import semitones
@@ -49,6 +50,12 @@ class ToneSegmenter(HopSegmenter):
         super().__init__(rate, power_of_two(HOP * rate), 5 * shortest)
         self._settings, self._pool = settings, TonePool(settings)
         self.expected_labels = frozenset(map(str, range(len(settings.frequencies))))
+        last = len(settings.frequencies) - 1
+        self.vocabulary = Vocabulary(
+            ("frequency_hz", "level_db"),
+            "|".join([*self.expected_labels, r"\d+Hz"]),
+            f"0 to {last} for tones.frequencies, and such as 440Hz for other tones",
+        )
         self._pitch = {
             size: aubio.pitch("yinfast", size, size, rate) for size in (shortest, 2 * shortest, 4 * shortest)
         }
