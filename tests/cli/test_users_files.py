@@ -5,8 +5,11 @@ import shutil
 import pytest
 
 import echoic
+from echoic.blocks import Origin
 from echoic.errors import OutputError
 from echoic.formats.writing import drafted
+from echoic.stream.pipeline.fitted import hash_of
+from echoic.stream.state import checkpoint
 from support.inputs import write_audio, write_midi, write_table
 from support.synthetic_song import sing
 
@@ -90,3 +93,25 @@ def test_a_refused_export_leaves_nothing(refused, events, tmp_path):
 def test_a_tilde_that_is_no_home_is_part_of_the_name(refused, tmp_path, events):
     (settings := tmp_path / "settings.toml").write_text('preset = "birdsong"\nmodel = "~bird.npz"')
     assert "~bird.npz" in refused("analyse", tmp_path / "table.csv", "--config", settings)
+
+
+def test_learning_carries_on_under_a_new_name(run, model, tmp_path):
+    def resumed():
+        pipeline = echoic.Pipeline(
+            echoic.load_settings("birdsong", None, {"model": model}), Origin("mic", "audio", 48000)
+        )
+        checkpoint.resume(pipeline, hash_of(model), tmp_path)
+        return pipeline
+
+    (first := resumed()).push(sing("dcba" * 20, 48000).samples)
+    first.finish()
+    checkpoint.take_checkpoint(first, hash_of(model), tmp_path)()
+    learned = resumed().predict()
+    run("labels", model, "a=intro")
+    run("labels", model, "b=c", "c=b")
+    names = {"a": "intro", "b": "c", "c": "b"}
+    second = resumed()
+    assert second.predict() == pytest.approx({names.get(old, old): p for old, p in learned.items()}, abs=1e-3)
+    events = second.push(sing("dcba", 48000).samples) + second.finish()
+    assert [event.label for event in events if event.type == "surprise"] == ["d", "b", "c", "intro"]
+    assert not list(tmp_path.glob("*set-aside*"))

@@ -44,7 +44,7 @@ def test_a_moment_past_the_syllables_end(bird):
         )
 
     assert pipeline("c").settings.rules
-    with pytest.raises(SettingsError, match="lasts at most 0.04"):
+    with pytest.raises(SettingsError, match=r"lasts at most 0\.04"):
         pipeline("b")
 
 

@@ -27,8 +27,8 @@ def load_settings(
 ) -> Settings:
     """The settings of a preset, changed by a TOML file and then by overrides such as `{"ppm.noise": 0}`.
 
-    If the file has a table for the stream under `streams`, that applies too; if it has several, name one. `fallback` is the preset if
-    none is named.
+    If the file has a table for the stream under `streams`, that applies too; if it has several, name one.
+    `fallback` is the preset if none is named.
     """
     return _Layers.of(file, overrides).settings(preset, fallback)
 
@@ -78,7 +78,8 @@ class _Layers(NamedTuple):
             )
         if self.streams and not name:
             raise SettingsError(
-                f"{self.file} has several streams: choose from {', '.join(self.streams)}, with --stream or --set stream=NAME"
+                f"{self.file} has several streams: choose from {', '.join(self.streams)}, "
+                "with --stream or --set stream=NAME"
             )
         if self.streams and name and name not in self.streams:
             raise SettingsError(f"{self.file} has no stream {name!r}: choose from {', '.join(self.streams)}")

@@ -111,7 +111,7 @@ def labels(
         if len(names) < len(renames):
             raise InputError("a label can have only one new name, and one is given twice")
         _check_destination(out or model, model, "To change a model in place, leave out --out")
-        fitted = fitted.renamed(names)
+        fitted = fitted.renamed(names, model)
         _save(fitted, out or model)
     _print_labels(fitted)
 

@@ -36,9 +36,7 @@ def check_vocabulary(settings: Settings, vocabulary: Vocabulary) -> None:
         raise SettingsError(f"change.features names {feature}, but these sounds have only {features}")
     for name, rule in settings.rules.items():
         if rule.feature not in (None, "surprise", *vocabulary.features):
-            raise SettingsError(
-                f"rules.{name} tests {rule.feature}, which these sounds lack: choose from {features}, surprise"
-            )
+            raise SettingsError(f"rules.{name} tests {rule.feature}, but can test only {features}, surprise")
         for label in labels_named(rule):
             if not re.fullmatch(vocabulary.label_pattern, label):
                 raise SettingsError(
@@ -71,5 +69,5 @@ def check_moments(rules: Mapping[str, Rule], longest: Mapping[str, float]) -> No
         ends = [longest[label] for label in rule.label or longest if label in longest]
         if is_measured_early and ends and rule.at > max(ends):
             raise SettingsError(
-                f"rules.{name}.at is {rule.at:g} s, but the syllable lasts at most {max(ends):.3f} s: lower it"
+                f"rules.{name}.at is {rule.at:g} s, but the syllable lasts at most {max(ends):.3f} s"
             )

@@ -1,7 +1,6 @@
 """One named stream of a live run: it puts the parts together, and keeps their threads apart."""
 
 import asyncio
-import hashlib
 import logging
 import threading
 import time
@@ -25,6 +24,7 @@ from echoic.stream.live.session import Session
 from echoic.stream.live.status import InputState, Status, StreamState
 from echoic.stream.live.warm_up import warm_up
 from echoic.stream.pipeline.core import Pipeline
+from echoic.stream.pipeline.fitted import hash_of
 from echoic.stream.segment.registry import kind_of
 from echoic.stream.sources.base import Source
 from echoic.stream.sources.replay import Replay
@@ -73,7 +73,7 @@ class LiveStream:
             check_armable(settings, origin)
         warm_up(settings, origin)
         pipeline = Pipeline(settings, origin, clock=source.clock, run=self.run)
-        model_hash = hashlib.sha256(settings.model.read_bytes()).hexdigest() if settings.model else None
+        model_hash = hash_of(settings.model) if settings.model else None
         is_ambient = kind_of(settings).is_ambient and not isinstance(source, Replay)
         if settings.state or is_ambient:
             self._checkpoints = Checkpoints(pipeline, model_hash, self.folder, self._lock)

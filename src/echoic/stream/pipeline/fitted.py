@@ -1,12 +1,15 @@
 """Fitted models, of a bird or of a corpus. Each is one `.npz` of plain arrays, with no pickle."""
 
+import hashlib
+import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 from pydantic import ValidationError
 
@@ -81,6 +84,8 @@ class FittedModel:
     """Only from `fit`. It is not saved."""
     baseline: Sequence[Observation] = ()
     """Its latest syllables as they sounded, for change detection. Formats 1 and 2 have none."""
+    ancestors: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """For the hash of each file that it was renamed from, what that one's labels are called here."""
 
     def __repr__(self) -> str:
         return f"<FittedModel of {len(self.repertoire.labels):,} syllables, labelled {' '.join(self.labels)}>"
@@ -120,8 +125,11 @@ class FittedModel:
         counts = Counter(self.repertoire.labels)
         return {label: counts[label] for label in self.labels}
 
-    def renamed(self, names: Mapping[str, str]) -> "FittedModel":
-        """Labels that get the same name are merged, and one named `-` becomes noise."""
+    def renamed(self, names: Mapping[str, str], file: Path | None = None) -> "FittedModel":
+        """Labels that get the same name are merged, and one named `-` becomes noise.
+
+        With the `file` that it came from, what streams learned under that carries on, if no labels merge.
+        """
         for old, new in names.items():
             if old not in self.labels:
                 raise InputError(f"the model has no label {old!r}: it has {', '.join(self.labels)}")
@@ -142,7 +150,17 @@ class FittedModel:
         ear = self.ear and self.ear._replace(names=[names.get(name, name) for name in self.ear.names])
         baseline = [sound._replace(label=names.get(sound.label, sound.label)) for sound in self.baseline]
         hmm = self.hmm | {"names": states}
-        return replace(self, hmm=hmm, repertoire=repertoire, ear=ear, baseline=baseline)
+        model = replace(self, hmm=hmm, repertoire=repertoire, ear=ear, baseline=baseline, ancestors={})
+        if len(model.labels) < len(self.labels):
+            return model
+        ancestors = {
+            **self.ancestors,
+            **({hash_of(file): {label: label for label in self.labels}} if file else {}),
+        }
+        chained = {
+            key: {old: names.get(new, new) for old, new in to.items()} for key, to in ancestors.items()
+        }
+        return replace(model, ancestors=chained)
 
     def save(self, path: str | Path) -> None:
         own: dict[str, Any] = {
@@ -151,6 +169,7 @@ class FittedModel:
             "labels": np.array(self.repertoire.labels, str),
             "times": self.repertoire.times,
             "ends": self.repertoire.ends,
+            "ancestors": json.dumps(self.ancestors),
         }
         parts = {name: part.arrays() for name, part in (("early", self.early), ("ear", self.ear)) if part}
         write_archive(
@@ -185,6 +204,7 @@ class FittedModel:
             Repertoire(labels, times, ends),
             early,
             Ear.of(parts["ear"]) if parts["ear"] else None,
+            ancestors=_ancestors(saved.texts("ancestors", ())[0]) if "ancestors" in parts["model"] else {},
             baseline=from_arrays(parts["baseline"]) if version == BIRD_FORMAT else (),
         )
         saved.require(
@@ -241,6 +261,17 @@ class CorpusModel:
         count = len(corpus.texts("label", (None,)))
         columns = {name: corpus.texts(name, (count,)) for name in parts["corpus"].keys() - {"format"}}
         return cls(columns, saved.integers("ends", (None,), 1, count), saved.texts("polyphony", ())[0])
+
+
+def _ancestors(text: str) -> dict[str, dict[str, str]]:
+    try:
+        return msgspec.json.decode(text, type=dict[str, dict[str, str]])
+    except msgspec.DecodeError:
+        raise InputError("its earlier names cannot be read") from None
+
+
+def hash_of(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
 
 
 def load_model(path: str | Path) -> FittedModel | CorpusModel:

@@ -13,8 +13,10 @@ from echoic.checks import SavedArrays
 from echoic.errors import EchoicError, OutputError
 from echoic.formats.archive import Groups, read_archive, write_archive
 from echoic.stream.pipeline.core import Pipeline
+from echoic.stream.pipeline.fitted import FittedModel
 from echoic.stream.segment.registry import kind_of
 from echoic.stream.state.folder import set_aside
+from echoic.stream.state.renaming import rename_labels
 
 FILE, FORMAT = "checkpoint.npz", 3
 
@@ -42,8 +44,15 @@ def resume(pipeline: Pipeline, model_hash: str | None, folder: Path) -> None:
     try:
         groups = _migrated(read_archive(path, "checkpoint"))
         saved = SavedArrays(groups["checkpoint"], "checkpoint's", FORMAT)
-        is_ours = saved.texts("identity", ()) == [_identity(pipeline, model_hash)]
-        saved.require(is_ours, "its model, preset or band was another")
+        ancestors = pipeline.model.ancestors if isinstance(pipeline.model, FittedModel) else {}
+        names: dict[str, Mapping[str, str]] = {
+            _identity(pipeline, key): to for key, to in ancestors.items()
+        } | {_identity(pipeline, model_hash): {}}
+        saved.require(
+            (identity := saved.texts("identity", ())[0]) in names, "its model, preset or band was another"
+        )
+        if names[identity]:
+            rename_labels(groups, names[identity])
         pipeline.restore(groups, max(0.0, time.time() - float(saved.floats("utc", (), 0, 1e12))))
     except EchoicError as error:
         log.warning("starting afresh, as %s; it is kept as %s", error, set_aside(path))
