@@ -17,7 +17,7 @@ from echoic.events import NOISE, ChangeCause
 
 STRANGE, UNFAMILIAR = 1.6, 3.0
 """Times the usual distance: beyond one a sound speaks for another singer, beyond the other it is noise."""
-ENOUGH, TOLL, DOUBT = 13.0, 0.3, 4.0
+ENOUGH, EAR_ENOUGH, TOLL, DOUBT = 13.0, 10.0, 0.3, 4.0
 OWN_SCORE, STRANGER_SCORE = -2.0, 0.6
 ALIKE, FEWEST_KINDS, FEWEST_ECHOES = 3.0, 3, 2
 FAINT_DB, FAINT_SOUND_DB = 10.0, 8.0
@@ -48,7 +48,7 @@ class Identity:
         self._waiting: list[tuple[Observation, float]] = []
         self._review()
         earlier = [OWN_SCORE] * REMEMBERED if has_ear else map(self._score, own)
-        self.stretch = Stretch(ENOUGH, earlier, 0.0 if has_ear else TOLL)
+        self.stretch = Stretch(EAR_ENOUGH, earlier) if has_ear else Stretch(ENOUGH, earlier, TOLL)
         self._finding: Finding | None = None
         self.has_neighbours = self._heard_faint = False
 
