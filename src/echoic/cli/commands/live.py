@@ -48,14 +48,19 @@ def demo(
 def devices(config: Config = None, assignments: Assignments = None) -> None:
     """List the sound and MIDI inputs, as --source takes them."""
     check_settings(config, assignments)
+    from echoic.stream.sources.alsa_cards import card_of, cards, identity
     from echoic.stream.sources.midi_port import midi_systems
     from echoic.stream.sources.sound_devices import devices as sound_devices
 
-    lines = []
+    lines, present = [], cards()
     try:
         for device in sound_devices():
             details = f"{device['max_input_channels']} channels at {device['default_samplerate']:.0f} Hz"
-            lines.append(f"mic:{device['name']}\t{details}; also mic:{device['index']}")
+            name, card = identity(device["name"], present), card_of(device["name"], present)
+            if card or not present:
+                details += f"; for now also mic:{present.index(card) if card else device['index']}"
+            warning = "" if name else "; it cannot be told from its twin once it is unplugged"
+            lines.append(f"mic:{name or device['name']}\t{details}{warning}")
     except DeviceError as error:
         complain(error)
     try:

@@ -1,5 +1,6 @@
 """Lab Streaming Layer outlets, stamped with each sound's onset on LSL's clock."""
 
+import socket
 import time
 from collections.abc import Sequence
 
@@ -19,11 +20,10 @@ class LslOutlets:
         except RuntimeError as error:  # Only some of pylsl's wheels hold liblsl. It says how to get that.
             raise DeviceError(" ".join(str(error).split())) from None
         self._clock, self._lsl_now = clock, pylsl.local_clock
-        markers = pylsl.StreamInfo(
-            f"echoic-{stream}-markers", "Markers", 1, 0, "string", f"echoic-{stream}-markers"
-        )
+        source = f"echoic-{socket.gethostname()}-{stream}"  # A recorder reconnects to whatever has this id.
+        markers = pylsl.StreamInfo(f"echoic-{stream}-markers", "Markers", 1, 0, "string", f"{source}-markers")
         values = pylsl.StreamInfo(
-            f"echoic-{stream}-surprise", "Surprise", len(CHANNELS), 0, "double64", f"echoic-{stream}-surprise"
+            f"echoic-{stream}-surprise", "Surprise", len(CHANNELS), 0, "double64", f"{source}-surprise"
         )
         values.set_channel_labels(list(CHANNELS))
         self._markers, self._values = pylsl.StreamOutlet(markers), pylsl.StreamOutlet(values)

@@ -22,7 +22,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from echoic.errors import DeviceError
-from echoic.stream.sources.sound_devices import channels_to_open, find_device, portaudio, system_of
+from echoic.stream.sources.alsa_cards import ADDRESS, card_of, cards, identity
+from echoic.stream.sources.sound_devices import ALSA, channels_to_open, find_device, portaudio, system_of
 
 COMMAND = struct.Struct("=Bqqqq")
 """`LOAD` stimulus, frames, channel; `PLAY` stimulus, ticket, frame range; `CANCEL` stimulus, ticket, ramp."""
@@ -32,7 +33,7 @@ MESSAGE = struct.Struct("=Bqqd")
 BLOCK, BLOCK_AFTER_OVERFLOW, PLAYED, TOO_LATE, BUSY, CANCELLED, STOPPED = range(7)
 BACKLOG_SECONDS = 10
 """How much audio may wait for the parent. Later blocks are dropped, which shows in the frame numbers."""
-STALL_SECONDS = 1.5
+STALL_SECONDS, DEEP_BUFFER_SECONDS = 1.5, 0.1
 
 
 class Order(NamedTuple):
@@ -57,20 +58,29 @@ def faded(samples: "memoryview[float]", ramp: int) -> "memoryview[float]":
 
 class Capture:
     def __init__(
-        self, name: str | None, channels: int, rate: int | None, output: str | None, outputs: int
+        self,
+        name: str | None,
+        channels: int,
+        rate: int | None,
+        output: str | None,
+        outputs: int,
+        is_urgent: bool,
     ) -> None:
         sounddevice, device = portaudio(), find_device(name, "input")
         system, channels = system_of(device), channels_to_open(device, "input", channels)
+        latency = "low" if is_urgent or system != ALSA else DEEP_BUFFER_SECONDS
         try:
             if outputs:
                 is_duplex = not output and device["max_output_channels"]
                 speaker = device if is_duplex else find_device(output, "output", system)
                 outputs = channels_to_open(speaker, "output", outputs)
+                _check_rate(speaker, outputs, rate or device["default_samplerate"])
+                rate = rate or round(device["default_samplerate"])
                 ends = (device["index"], speaker["index"]), (channels, outputs)
                 self._stream = sounddevice.Stream(rate, 0, *ends, "float32", "low", callback=self._exchange)
             else:
                 self._stream = sounddevice.RawInputStream(
-                    rate, 0, device["index"], channels, "float32", "low", callback=self._hand_over
+                    rate, 0, device["index"], channels, "float32", latency, callback=self._hand_over
                 )
         except sounddevice.PortAudioError as error:
             raise DeviceError(
@@ -78,12 +88,20 @@ class Capture:
                 f"it has {device['max_input_channels']} inputs at {device['default_samplerate']:.0f} Hz; "
                 "check the channels and input.rate, and that no other program holds it"
             ) from None
+        heard, played = self._stream.latency if outputs else (self._stream.latency, 0.0)
+        present = cards()
+        if system == ALSA and ADDRESS.search(device["name"]) and not card_of(device["name"], present):
+            raise DeviceError(f"{device['name']} was unplugged as it was opened")
         self.reply = {
             "name": device["name"],
+            "identity": identity(device["name"], present),
+            "is_card": card_of(device["name"], present) is not None,
             "system": system,
             "channels": channels,
             "rate": round(self._stream.samplerate),
-            "latencies": self._stream.latency if outputs else (self._stream.latency, 0.0),
+            # ALSA states the size of its buffer, but hands each block over as soon as it is full.
+            "input_latency": 0.0 if system == ALSA else heard,
+            "round_trip": heard + played,
         }
         self._messages: queue.SimpleQueue[tuple[int, bytes]] = queue.SimpleQueue()
         self._captured = self._queued = self._sent = 0
@@ -97,7 +115,8 @@ class Capture:
 
     def _hand_over(self, samples: Any, frames: int, _times: Any, status: Any) -> None:
         if self._queued - self._sent < BACKLOG_SECONDS * self.reply["rate"]:
-            kind = BLOCK_AFTER_OVERFLOW if status.input_overflow else BLOCK
+            # In duplex, an underrun of the output restarts the input too.
+            kind = BLOCK_AFTER_OVERFLOW if status.input_overflow or status.output_underflow else BLOCK
             self._messages.put(
                 (frames, MESSAGE.pack(kind, self._captured, frames, time.perf_counter()) + bytes(samples))
             )
@@ -164,6 +183,17 @@ class Capture:
             frames, message = self._messages.get(timeout=STALL_SECONDS)
             _send(message)
             self._sent += frames
+
+
+def _check_rate(speaker: Any, channels: int, rate: float) -> None:
+    try:
+        portaudio().check_output_settings(speaker["index"], channels, "float32", samplerate=rate)
+    except portaudio().PortAudioError as error:
+        raise DeviceError(
+            f"{speaker['name']} cannot play channel {channels} at the input's {rate:.0f} Hz "
+            f"({error.args[0]}); its own rate is {speaker['default_samplerate']:.0f} Hz: "
+            "set input.rate, or another actions.output"
+        ) from None
 
 
 def _send(data: bytes) -> None:

@@ -7,6 +7,7 @@ from echoic.config.settings import Settings
 from echoic.errors import SettingsError
 from echoic.formats.files import open_file
 from echoic.formats.reader import check_channel
+from echoic.stream.segment.registry import kind_of
 from echoic.stream.sources.base import Source
 from echoic.stream.sources.microphone import Microphone
 from echoic.stream.sources.midi_port import MidiPort
@@ -44,9 +45,11 @@ def open_source(streams: Sequence[Settings]) -> Source:
         if len({actions.output for actions in players}) > 1:
             raise SettingsError(f"the streams on {text} must agree on actions.output")
         outputs = max((actions.output_channel for actions in players), default=0)
-        return Microphone(
-            name or None, channels, settings.rate, players[0].output if players else None, outputs
+        is_urgent = any(
+            stream.rules or stream.output.lsl or not kind_of(stream).is_ambient for stream in streams
         )
+        output = players[0].output if players else None
+        return Microphone(name or None, channels, settings.rate, output, outputs, is_urgent=is_urgent)
     if kind == "midi":
         return MidiPort(name or None)
     if text in ("-", "command"):

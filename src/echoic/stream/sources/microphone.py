@@ -1,7 +1,7 @@
 """A sound card, captured by a process of its own and reopened by name whenever it fails."""
 
 import json
-import re
+import logging
 import subprocess
 import sys
 import threading
@@ -41,6 +41,8 @@ OUTCOMES = {PLAYED: "delivered", TOO_LATE: "late", BUSY: "busy", CANCELLED: "dis
 Receipt = Callable[[str, float], None]
 """Told a stimulus's outcome and the stream time at which it began; if it is stopped, its end too."""
 
+log = logging.getLogger(__name__)
+
 
 class Lag:
     """Notices a loss that the driver keeps quiet about: late blocks catch up, unless samples are missing."""
@@ -64,7 +66,14 @@ class Microphone(Source):
     """Yields blocks with a column for each of at least the first `channels` inputs."""
 
     def __init__(
-        self, name: str | None, channels: int, rate: int | None, output: str | None = None, outputs: int = 0
+        self,
+        name: str | None,
+        channels: int,
+        rate: int | None,
+        output: str | None = None,
+        outputs: int = 0,
+        *,
+        is_urgent: bool = True,
     ) -> None:
         self._request = {
             "name": name,
@@ -72,6 +81,7 @@ class Microphone(Source):
             "rate": rate,
             "output": output,
             "outputs": outputs,
+            "is_urgent": is_urgent,
         }
         self._writing = threading.Lock()
         self._stimuli: list[bytes] = []
@@ -83,13 +93,12 @@ class Microphone(Source):
         """Stream samples so far, and how many more that is than the capture process has counted."""
         reply = self._launch()
         super().__init__(Origin(f"mic:{reply['name']}", "audio", reply["rate"]))
-        # By name from now on, as numbers change when a card is plugged in again. ALSA puts one in the name.
-        self._request |= {
-            "name": re.sub(r" \(hw:\d+,\d+\)$", "", reply["name"]) + f", {reply['system']}",
-            "rate": reply["rate"],
-        }
-        if name and not name.isdecimal():
-            self._request["name"] = name
+        # By name from now on, as numbers change when a card is plugged in again.
+        self._can_return, self._request["rate"] = reply["identity"] is not None, reply["rate"]
+        if reply["is_card"] and "@" not in (name or ""):
+            self._request["name"] = reply["identity"]
+        elif not name or name.isdecimal():
+            self._request["name"] = f"{reply['name']}, {reply['system']}"
 
     def _launch(self) -> Any:
         self._process = subprocess.Popen(
@@ -112,8 +121,8 @@ class Microphone(Source):
             self._process.wait()
             raise DeviceError(reply["error"])
         self._channels, self._tells_losses = reply["channels"], reply["system"] not in UNTOLD_LOSSES
-        self._input_latency, output_latency = reply["latencies"]
-        self.round_trip: float = self._input_latency + output_latency
+        self._input_latency: float = reply["input_latency"]
+        self.round_trip: float = reply["round_trip"]
         return reply
 
     def _send(self, data: bytes) -> None:
@@ -150,6 +159,11 @@ class Microphone(Source):
             self.is_lost = resumed = True
             while self._receipts:
                 self._receipts.popitem()[1][1]("failed", self._position / self.origin.rate)
+            if not self._can_return and not self._closed.is_set():
+                log.warning(
+                    "%s has a twin that cannot be told from it, so it is not opened again", self.origin.name
+                )
+                self._closed.wait()
             while not self._closed.wait(RETRY_SECONDS):
                 with suppress(DeviceError):
                     self._launch()

@@ -4,8 +4,9 @@ from contextlib import suppress
 from typing import Any
 
 from echoic.errors import DeviceError
+from echoic.stream.sources.alsa_cards import Card, card_of, cards, meant
 
-WASAPI = "Windows WASAPI"
+ALSA, WASAPI = "ALSA", "Windows WASAPI"
 WINDOWS_SYSTEMS = ("MME", "Windows DirectSound", WASAPI, "Windows WDM-KS")
 UNTOLD_LOSSES = ("Windows DirectSound", WASAPI)
 """PortAudio never reports an overflow on these."""
@@ -36,6 +37,9 @@ def devices(kind: str = "input") -> list[dict[str, Any]]:
 
 def find_device(name: str | None, kind: str, preferred: str = WASAPI) -> Any:
     """On the `preferred` sound system if it is there. Windows's default one, MME, adds 90 ms."""
+    present = cards()
+    if name and present and (device := _on_a_card(name, kind, present)):
+        return device
     if name and name.isdecimal():
         queries: list[str | int | None] = [int(name)]
     else:
@@ -44,10 +48,23 @@ def find_device(name: str | None, kind: str, preferred: str = WASAPI) -> Any:
         queries.append(name)
     for query in queries:
         with suppress(ValueError, portaudio().PortAudioError):
-            return portaudio().query_devices(query, kind)
+            device = portaudio().query_devices(query, kind)
+            # A loose match on another card is what must never happen.
+            if not (name and present and (name.isdecimal() or card_of(device["name"], present))):
+                return device
     names = "; ".join(device["name"] for device in devices(kind))
     wanted = f"no single sound {kind} matches {name!r}" if name else f"there is no default sound {kind}"
     raise DeviceError(f"{wanted}: " + (f"choose from {names}" if names else "connect one"))
+
+
+def _on_a_card(name: str, kind: str, present: list[Card]) -> Any:
+    wanted = meant(name, present)
+    free = (device for device in devices(kind) if card_of(device["name"], wanted))
+    if (device := next(free, None)) is None and wanted:
+        raise DeviceError(
+            f"{wanted[0].name} has no free {kind}: check that no other stream or program holds it"
+        )
+    return device
 
 
 def channels_to_open(device: dict[str, Any], kind: str, needed: int) -> int:
