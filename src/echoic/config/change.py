@@ -10,7 +10,7 @@ FEATURES = ("duration", "frequency_hz", "level_db", "notes", "pitch", "velocity"
 
 
 class DriftSettings(Section):
-    pitch_shift: float = Field(default=0.02, ge=0, le=1)
+    pitch_shift: float = Field(default=0.017, ge=0, le=1)
     """The smallest drift of a bird's pitch from the reference, as a fraction. 0 turns each of these off."""
     tempo: float = Field(default=0.04, ge=0, le=10)
     """The same for its tempo."""
