@@ -1,10 +1,17 @@
 """No cage ever hears another's card."""
 
+import re
+from contextlib import closing
+from itertools import islice
+
 import numpy as np
 import pytest
 
+import echoic
+from echoic.blocks import Lost
 from echoic.errors import DeviceError
 from echoic.stream.sources.alsa_cards import Card, identity, meant
+from echoic.stream.sources.live import open_source
 from echoic.stream.sources.microphone import Microphone
 from support import rig
 from support.shared_data import needs_shared
@@ -83,3 +90,33 @@ def test_twins_are_known_by_their_sockets():
     after = [Card(1, 0, "Twin", "1-3"), Card(4, 0, "Twin", "1-2")]
     name = identity("Twin: USB Audio (hw:1,0)", before)
     assert (name, meant(name, after), meant(name, after[:1])) == ("Twin: USB Audio@1-2", after[1:], [])
+
+
+@needs_shared
+def test_the_buffer_is_deep_unless_something_must_act_and_stamps_are_true(cards, monkeypatch, tmp_path):
+    monkeypatch.setenv("CARDLOG", str(log := tmp_path / "log"))
+    cards.plug(0, "Mic", 1000)
+    buffers = []
+    for rules in ({}, {"rules.r.label": "*"}):
+        log.write_text("")
+        with closing(
+            open_source([echoic.load_settings("birdsong", None, {"source": "mic:Mic"} | rules)])
+        ) as source:
+            heard = 0
+            for block in source.blocks():
+                heard += len(block) / 48000 if isinstance(block, np.ndarray) else block.seconds
+                if heard > 1.5:
+                    break
+            began, buffer = re.findall(r"(\S+) hw:0 cap start buffer=(\d+)", log.read_text())[0]
+            assert (
+                source.clock.moment(0) - float(began) > -0.001
+            )  # Load can make a stamp late, but not early.
+        buffers.append(int(buffer) / 48000)
+    assert buffers[0] >= 0.1 > 4 * buffers[1]
+
+
+@needs_shared
+def test_an_underrun_of_the_output_that_costs_input_is_a_gap(cards, opened, monkeypatch):
+    monkeypatch.setenv("PPM", "200000")
+    cards.plug(0, "Duplex", 1000, plays=True)
+    assert any(isinstance(block, Lost) for block in islice(opened("Duplex", None, 1), 3000))
