@@ -3,6 +3,7 @@
 import re
 from contextlib import closing
 from itertools import islice
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import pytest
 import echoic
 from echoic.blocks import Lost
 from echoic.errors import DeviceError
+from echoic.stream.sources import midi_port
 from echoic.stream.sources.alsa_cards import Card, identity, meant
 from echoic.stream.sources.live import open_source
 from echoic.stream.sources.microphone import Microphone
@@ -120,3 +122,9 @@ def test_an_underrun_of_the_output_that_costs_input_is_a_gap(cards, opened, monk
     monkeypatch.setenv("PPM", "200000")
     cards.plug(0, "Duplex", 1000, plays=True)
     assert any(isinstance(block, Lost) for block in islice(opened("Duplex", None, 1), 3000))
+
+
+@pytest.mark.parametrize(("platform", "port"), [("linux", "Keys 2 24:0"), ("win32", "Keys 2 1")])
+def test_a_midi_port_is_sought_again_without_its_changing_number(monkeypatch, platform, port):
+    monkeypatch.setattr(midi_port, "sys", SimpleNamespace(platform=platform))
+    assert midi_port.lasting_name(port) == "Keys 2"

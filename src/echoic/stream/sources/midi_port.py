@@ -71,6 +71,11 @@ def open_port(name: str | None, kind: str) -> Any:
     raise DeviceError(f"{wanted}: choose from {', '.join([*(port for _, port in ports), VIRTUAL])}")
 
 
+def lasting_name(port: str) -> str:
+    """ALSA and Windows end a name with numbers that change when the instrument is plugged in again."""
+    return re.sub(r" \d+$" if sys.platform == "win32" else r" \d+:\d+$", "", port)
+
+
 class MidiPort(Pushed):
     def __init__(self, name: str | None) -> None:
         self._port, self._virtual = open_port(name, "input"), name == VIRTUAL
@@ -92,8 +97,7 @@ class MidiPort(Pushed):
             return
         if self.is_lost:
             with suppress(DeviceError):
-                # ALSA ends a name with numbers that change when the instrument is plugged in again.
-                self._port = open_port(re.sub(r" \d+:\d+$", "", self._port.name), "input")
+                self._port = open_port(lasting_name(self._port.name), "input")
                 self._port.callback, self.is_lost = self._receive, False
         elif self._port.name not in self._port._rt.get_ports():
             self.is_lost = True
