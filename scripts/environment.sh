@@ -24,11 +24,5 @@ prepare_environment() {
             --constraint requirements.lock --editable ".$extras"
         echo "$wanted" >"$stamp"
     fi
-    # Numba checks only a kernel's own file for changes, and not the files of those it calls.
-    wanted=$(grep -rl kernel src --include '*.py' | sort | xargs cat | cksum)
-    if [ "$(cat .venv/kernels 2>/dev/null)" != "$wanted" ]; then
-        find src -name '*.nb[ic]' -delete
-        echo "$wanted" >.venv/kernels
-    fi
     export PATH="$PWD/.venv/bin:$PATH"
 }

@@ -1,8 +1,10 @@
 """How every kernel is compiled, and the array types that kernels pass around."""
 
 import logging
+import zlib
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import Any, TypeVar, overload
 
 import numba
@@ -18,6 +20,12 @@ Records = NDArray[np.void]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+@cache
+def _stamp_of_all_kernels() -> int:
+    sources = (file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py")))
+    return zlib.crc32(b"".join(source for source in sources if b"kernel" in source))
+
+
 @overload
 def kernel(function: Function, /) -> Function: ...
 @overload
@@ -29,6 +37,9 @@ def kernel(function: Function | None = None, /, **options: Any) -> Any:
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     try:
         compiled.enable_caching()
+        # Numba stamps a kernel with its own file alone, though it holds the code of those that it calls.
+        index = compiled._cache._cache_file
+        index._source_stamp = (index._source_stamp, _stamp_of_all_kernels())
     except RuntimeError:  # No folder can be written.
         _notice.outlook = "to do it only once, set NUMBA_CACHE_DIR to a folder that can be written"
     return compiled
