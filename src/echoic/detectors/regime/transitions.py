@@ -22,7 +22,7 @@ RAREST_CONTEXT = 0.02
 LONGEST_CONTEXT, LENIENT_THRESHOLD = 3, 2.5
 MUSIC_THRESHOLD, MUSIC_RUNS = 6.3, 20
 """Every tune has turns of its own, so only a change that many runs share will do."""
-RARE, UNEVEN = 0.1, 1.4
+RARE, REPEATS, UNEVEN = 0.2, 0.02, 1.15
 BOUND_SLACK = 3.5
 """Nats by which the bound on whole runs may fall short of the evidence of single choices."""
 SOUNDS_A_TRIAL, NATS_A_CONTEXT, NATS_FOR_QUIRKS = 900, 0.5, 8.0
@@ -129,7 +129,7 @@ class TransitionWatch:
     def _is_quirky(self, context: tuple[str, ...], share: float) -> bool:
         """Repeats and rare turns are many, and differ from bout to bout. True branches are few."""
         repeats, visits = (column.sum() for column in self._runs.of((context[-1:], context[-1])))
-        return bool(repeats > RARE * visits) or (len(context) == 1 and min(share, 1 - share) < 2 * RARE)
+        return bool(repeats > REPEATS * visits) or (len(context) == 1 and min(share, 1 - share) < RARE)
 
     def _is_news(self, context: tuple[str, ...], label: str, length: int, size: float) -> bool:
         """A long context must show what a short one does not. Surprise is quicker with short ones' jumps."""
