@@ -24,7 +24,7 @@ def test_example_settings_load(tmp_path):
     assert examples
     for text in examples:
         (tmp_path / "example.toml").write_text(text)
-        echoic.load_settings(None if "preset =" in text else "birdsong", tmp_path / "example.toml")
+        echoic.load_streams(None if "preset =" in text else "birdsong", tmp_path / "example.toml")
 
 
 @pytest.mark.parametrize("page", [page.name for page in DOCS.glob("*.md") if "```python" in page.read_text()])

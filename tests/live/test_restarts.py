@@ -88,7 +88,8 @@ def test_a_full_disk_stops_recording_but_not_listening(bench, tmp_path):
         run.stdin.write(sing("abc" * 20, 48000, lead_s=2.5).samples.tobytes())
         time.sleep(0.15)
     run.stdin.close()
-    assert run.wait(60) == 0, run.messages
+    assert run.wait(60) == 1, run.messages
+    assert "entries are missing from the log" in run.messages
     assert "recording has stopped" in run.messages
     assert "keeping events in memory" in run.messages
     assert sum(label != "-" for label in labels(map(json.loads, run.output.splitlines()))) == 720

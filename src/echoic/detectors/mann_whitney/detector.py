@@ -57,6 +57,11 @@ class MannWhitney:
     def __repr__(self) -> str:
         return f"MannWhitney(arl0={self.arl0:g}, startup={self._startup}, window={self._window})"
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A copy's thresholds must be read-only too, or the kernel would be compiled again for them."""
+        self.__dict__ = state
+        self.arl0 = self._arl0
+
     @property
     def arl0(self) -> float:
         """May be changed while running."""

@@ -53,6 +53,10 @@ class GuidedHMM(OnlineHMM):
         """When a type last came, ordinary or odd."""
         self._named: deque[_Named] = deque(maxlen=REMEMBERED)
 
+    def warm_up(self) -> None:
+        """Run the kernel that only a new type reaches."""
+        vacate(self._memory)
+
     def new_sequence(self) -> None:
         super().new_sequence()
         self._previous = None

@@ -85,6 +85,7 @@ class Expectation:
         model = self._labels.model
         model.update(0, 0.0)
         model.grow(model.alphabet_size + 1)
+        GuidedHMM(self._settings.hmm, np.ones(2), ()).warm_up()
 
     def hear(self, sound: Sound, time: float, *, learn: bool = True) -> Verdicts:
         """The models then learn from the sound, unless they are frozen."""
