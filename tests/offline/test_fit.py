@@ -96,7 +96,7 @@ def test_the_model_knows_the_sequence_from_the_first_syllable(model):
 
 
 def test_a_new_sound_is_noise_until_it_has_recurred(model):
-    new = labelled_by(model, "abd" * 15)[2::3]
+    new = labelled_by(model, "abd" * 40)[2::3]  # It may fall into several states, and one must recur.
     assert (new[:5], new[-5:]) == (["-"] * 5, ["a"] * 5)
 
 
@@ -124,12 +124,12 @@ def test_bad_files_are_named_and_the_model_is_still_made(tmp_path):
     assert [result.stderr.count(name) for name in ("0.wav is cut off", "1.csv", "lost.cbin")] == [1, 1, 1]
     assert len(echoic.FittedModel.load(folder / "model.npz").labels) == 3
     refusal = command("fit", folder, "--preset", "birdsong", "--out", folder / "2.wav")
-    assert "is not a model" in refusal.stderr
+    assert "is left as it is" in refusal.stderr
 
 
 def test_damaged_and_foreign_models_are_refused(model, tmp_path):
     arrays, path = dict(np.load(model)), tmp_path / "bad.npz"
-    changes = [{"model/format": np.array(3)}, {"model/labels": np.array([print])}]
+    changes = [{"model/format": np.array(4)}, {"model/labels": np.array([print])}]
     changes += [{name: np.full((2, 2, 2, 2), -1)} for name in arrays]
     for change in changes:
         np.savez(path, **arrays | change)

@@ -130,7 +130,7 @@ def test_vectors_ignore_gain_and_rate(name, rate, gain):
 
 @pytest.mark.parametrize("length", [0, 1, 160])
 def test_silent_fragments_have_finite_descriptions(length):
-    features, vector = SyllableDescriber(DEFAULTS, RATE).describe(np.zeros(length, np.float32))
+    features, vector, _ = SyllableDescriber(DEFAULTS, RATE).describe(np.zeros(length, np.float32))
     assert np.isfinite([*features.values(), *vector]).all()
 
 
