@@ -11,7 +11,8 @@ import echoic
 from echoic.blocks import Origin, Row
 from echoic.stream.pipeline import predictor
 from echoic.stream.state import checkpoint
-from echoic.stream.state.event_log import Entry, EventLog, read_log
+from echoic.stream.state.event_log import EventLog, read_log
+from echoic.stream.state.journal import Entry
 from support import rig
 from support.inputs import write_audio, write_table
 from support.rig import ANY_PORTS, flags, free_port, wait_for

@@ -1,3 +1,4 @@
+from echoic.stream.state.journal import Entry
 import sqlite3
 import time
 
@@ -14,7 +15,7 @@ from echoic.stream import clock as clock_module
 from echoic.stream.clock import StreamClock
 from echoic.stream.state import checkpoint
 from echoic.stream.state.clips import Clips
-from echoic.stream.state.event_log import Entry, EventLog, read_log
+from echoic.stream.state.event_log import EventLog, read_log
 from echoic.stream.state.folder import stream_folder
 from support.synthetic_song import sing
 

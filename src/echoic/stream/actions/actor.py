@@ -3,10 +3,10 @@
 import asyncio
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import mido
 
@@ -26,6 +26,17 @@ Action = Callable[[Trigger], object]
 RETRY_SECONDS = 0.01
 
 
+class Ledger(Protocol):
+    def intend(self, decisions: Sequence[Decision]) -> None: ...
+
+    def record(self, decision: Decision) -> None: ...
+
+
+def _decision(trigger: Trigger, outcome: str, action: str | None, detail: str) -> Decision:
+    reason = f"{trigger.reason}; {detail}" if detail else trigger.reason
+    return Decision(trigger.rule, trigger.index, trigger.decided, outcome, reason, action)
+
+
 class Actor:
     """Everything is opened and loaded beforehand. An action with no delay runs in the pipeline's thread."""
 
@@ -35,7 +46,7 @@ class Actor:
         source: Source,
         mqtt: MqttSink,
         loop: asyncio.AbstractEventLoop,
-        record: Callable[[Decision], None],
+        ledger: Ledger,
         mask: Callable[[float, float], None],
     ) -> None:
         self.armed = False
@@ -43,7 +54,7 @@ class Actor:
         self._source = source
         self._mqtt = mqtt
         self._loop = loop
-        self._record, self._mask = record, mask
+        self._ledger, self._mask = ledger, mask
         self._limits, rules = settings.actions, settings.rules.values()
         wants_lsl = settings.output.lsl or any(rule.lsl_marker for rule in rules)
         self.lsl = LslOutlets(settings.stream, source.clock) if wants_lsl else None
@@ -67,7 +78,14 @@ class Actor:
         if trigger.catch or not self.armed:
             self._note(trigger, "catch" if trigger.catch else "disarmed")
             return
-        if trigger.rule in self._sounds:
+        names = [*self._actions[trigger.rule], *(["play"] if trigger.rule in self._sounds else [])]
+        if not names:
+            self._note(trigger, "fired")
+            return
+        self._ledger.intend(
+            [_decision(trigger, "unconfirmed", name, "no outcome was recorded") for name in names]
+        )
+        if "play" in names:
             self._play(trigger)
         if trigger.due > trigger.decided:
             delay = self._source.clock.moment(trigger.due) - time.perf_counter()
@@ -76,8 +94,6 @@ class Actor:
             self._later(delay, self._run_if_waiting, trigger.seq)
         else:
             self._run(trigger)
-        if not self._actions[trigger.rule] and trigger.rule not in self._sounds:
-            self._note(trigger, "fired")
 
     def set_armed(self, armed: bool) -> None:
         """Disarming ends all that is playing or waiting, even if `arm` follows before its time."""
@@ -123,8 +139,7 @@ class Actor:
         self._loop.call_soon_threadsafe(self._loop.call_at, self._loop.time() + delay, action, *arguments)
 
     def _note(self, trigger: Trigger, outcome: str, action: str | None = None, detail: str = "") -> None:
-        reason = f"{trigger.reason}; {detail}" if detail else trigger.reason
-        self._record(Decision(trigger.rule, trigger.index, trigger.decided, outcome, reason, action))
+        self._ledger.record(_decision(trigger, outcome, action, detail))
 
     def _play(self, trigger: Trigger) -> None:
         assert isinstance(self._source, Microphone)

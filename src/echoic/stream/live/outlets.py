@@ -22,7 +22,8 @@ from echoic.stream.sinks.connection import address
 from echoic.stream.sinks.json_lines import JsonLinesSink
 from echoic.stream.sinks.mqtt import MqttSink
 from echoic.stream.sinks.subscription import Subscription
-from echoic.stream.state.event_log import Entry, EventLog
+from echoic.stream.state.event_log import DURABLE, EventLog
+from echoic.stream.state.journal import INTENDED, Entry
 from echoic.stream.threads import first_of
 
 WAIT_AFTER_STOP = 3.0
@@ -38,7 +39,7 @@ class Outlets:
         self._readers: list[Sink[Event]] = (
             [JsonLinesSink(settings.output.jsonl)] if settings.output.jsonl else []
         )
-        self.log = EventLog(folder, settings.log.quota_mb * 1e6)
+        self.log = EventLog(folder, settings.log.quota_mb * 1e6, has_journal=bool(settings.rules))
         self._is_embedded, is_aside = is_embedded, is_embedded and self.log.is_owed_elsewhere()
         if is_aside:
             log.warning(
@@ -46,7 +47,8 @@ class Outlets:
             )
         self.mqtt = MqttSink(settings, self.log, status, keeps_backlog=is_aside)
         self._sinks: list[Sink[Any]] = [self.mqtt, *self._readers]
-        self._is_ending = False
+        self._abandoned: list[Entry] = []
+        """What the disk had still not taken when the run ended."""
         self.deliveries: list[asyncio.Task[None]] = []
 
     def start(self) -> list[asyncio.Task[None]]:
@@ -74,8 +76,17 @@ class Outlets:
             reader.offer(events)
 
     def record(self, decision: Decision) -> None:
-        now = datetime.now(UTC)
-        self._enter([("decision", msgspec.structs.replace(decision, run=self._run, utc=now), now)])
+        dated = self._dated(decision)
+        self._enter([("decision", dated, dated.utc)])
+
+    def intend(self, decisions: Sequence[Decision]) -> None:
+        """These are logged only if the run ends with no other word of their actions."""
+        entries = [Entry(INTENDED, time.time(), "decision", to_json(self._dated(one))) for one in decisions]
+        with self._numbering:
+            self.log.intend(entries)
+
+    def _dated(self, decision: Decision) -> Decision:
+        return msgspec.structs.replace(decision, run=self._run, utc=datetime.now(UTC))
 
     def _enter(self, items: Sequence[tuple[str, Event | Decision, Any]]) -> None:
         with self._numbering:
@@ -90,8 +101,7 @@ class Outlets:
 
     @property
     def _unlogged(self) -> int:
-        """What the disk has refused counts as lost once there will be no more tries."""
-        return self.log.unlogged + (len(self.log.unwritten) if self._is_ending and self.log.failure else 0)
+        return self.log.unlogged + len(self._abandoned)
 
     def status(self) -> OutletStatus:
         return {
@@ -103,7 +113,7 @@ class Outlets:
         }
 
     async def flush(self, stop: asyncio.Event) -> None:
-        self._is_ending = True
+        self._abandoned = self.log.only_in_memory() if self.log.failure else []
         for sink in {*self._sinks, *self._readers}:
             sink.close()
         delivered = asyncio.gather(*self.deliveries, return_exceptions=True)
@@ -125,6 +135,7 @@ class Outlets:
             yield f"{self._unlogged} entries are missing from the log, as the disk refused them"
 
     def _outlook(self) -> str:
-        kept = 0 if self.mqtt.keeps_backlog else self.log.count_undelivered()
+        lost = sum(entry.type in DURABLE and entry.id > self.log.delivered for entry in self._abandoned)
+        kept = 0 if self.mqtt.keeps_backlog else self.log.count_undelivered() - lost
         which = "them" if kept >= self.mqtt.backlog else f"{kept} of them, and the rest are lost"
         return f"{address(self._settings.mqtt)}; the next run sends {which}"

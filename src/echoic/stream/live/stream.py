@@ -82,7 +82,7 @@ class LiveStream:
         fan_out = FanOut(
             pipeline=pipeline,
             clock=source.clock,
-            actor=Actor(settings, source, outlets.mqtt, self._loop, outlets.record, pipeline.mask),
+            actor=Actor(settings, source, outlets.mqtt, self._loop, outlets, pipeline.mask),
             outlets=outlets,
             clips=Clips(settings.clips, self.folder, origin.rate) if has_clips else None,
             recent=self.recent,

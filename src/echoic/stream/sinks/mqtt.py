@@ -19,7 +19,8 @@ from echoic.errors import OutputError
 from echoic.stream.sinks.base import Sink
 from echoic.stream.sinks.connection import IN_FLIGHT, stay_connected, topic
 from echoic.stream.sinks.mqtt_actions import MqttActions
-from echoic.stream.state.event_log import DURABLE, Entry, EventLog
+from echoic.stream.state.event_log import DURABLE, EventLog
+from echoic.stream.state.journal import Entry
 from echoic.stream.threads import in_thread
 
 RECENT = 10_000

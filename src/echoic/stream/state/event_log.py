@@ -10,13 +10,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 import msgspec
 
 from echoic.errors import InputError, OutputError
 from echoic.events import Change
+from echoic.stream.state import journal
 from echoic.stream.state.folder import set_aside
+from echoic.stream.state.journal import Entry, Journal
 from echoic.stream.state.salvage import salvage
 
 FILE, FORMAT = "events.sqlite", 1
@@ -36,19 +37,14 @@ WARNING_SHARE, PRUNED_SHARE = 0.8, 0.05
 log = logging.getLogger(__name__)
 
 
-class Entry(NamedTuple):
-    id: int
-    utc: float
-    type: str
-    payload: bytes
-
-
 class EventLog:
-    """`add` is safe from any thread and never waits. The other methods may wait for the disk."""
+    """`add` and `intend` take one thread at a time, and never wait for the database. The others may."""
 
-    def __init__(self, folder: Path, quota_bytes: float) -> None:
+    def __init__(self, folder: Path, quota_bytes: float, *, has_journal: bool = False) -> None:
         self._path, self._quota, self._lock = folder / FILE, quota_bytes, threading.RLock()
         self.delivered = self.latest = 0
+        self._unwritten: deque[Entry] = deque(maxlen=UNWRITTEN)
+        self._runs: list[tuple[str, float, str]] = []
         try:
             try:
                 self._open()
@@ -59,13 +55,28 @@ class EventLog:
             raise OutputError(
                 f"cannot open {self._path} ({error}): free some space, or choose another --state"
             ) from None
-        self._unwritten: deque[Entry] = deque(maxlen=UNWRITTEN)
         self._recorded = self.delivered
         self.lost = self.unlogged = 0
         """Undelivered events that the quota took, and entries that never reached the disk."""
         self.failure: str | None = None
         self.used = 0.0
         """The share of the quota."""
+        self._journal: Journal | None = None
+        self._recover(has_journal)
+
+    def _recover(self, has_journal: bool) -> None:
+        """Take over what only the journal has, and then begin it anew or delete it."""
+        last = _last_id(self._database)
+        if entries := journal.recover(self._path.parent, last):
+            self.unlogged += entries[0].id - last - 1
+            self.latest = max(self.latest, entries[-1].id)
+            self._unwritten += entries
+            self.write()
+        with suppress(OSError):  # The database's own writes will tell of the disk.
+            if has_journal or self._unwritten:
+                self._journal = Journal(self._path.parent, self._unwritten)
+            else:
+                self._path.with_name(journal.FILE).unlink()
 
     def _open(self) -> None:
         self._database = database = sqlite3.connect(self._path, check_same_thread=False)
@@ -73,8 +84,7 @@ class EventLog:
         if not _format(database, self._path):
             database.executescript(f"BEGIN; {SCHEMA} COMMIT;")
         self.delivered = max(self.delivered, database.execute("SELECT delivered FROM progress").fetchone()[0])
-        last = database.execute("SELECT max(id) FROM events").fetchone()[0]
-        self.latest = max(self.latest, self.delivered, last or 0)
+        self.latest = max(self.latest, self.delivered, _last_id(database))
 
     def _mend(self, error: sqlite3.Error) -> None:
         """Go on in a new file, with what can be read of a damaged one. Any other error is raised."""
@@ -93,34 +103,45 @@ class EventLog:
         log.warning("the log was damaged, and is kept as %s; %d entries could be read", kept, count)
 
     def begin_run(self, run: str, started: float, description: str) -> None:
-        self._change("INSERT INTO runs VALUES (?, ?, ?)", [(run, started, description)])
+        with self._lock:
+            self._runs.append((run, started, description))
+            self.write()
 
     def add(self, entries: Sequence[Entry]) -> None:
         self.unlogged += max(0, len(self._unwritten) + len(entries) - UNWRITTEN)
+        self.intend(entries)
         self._unwritten += entries
+
+    def intend(self, entries: Sequence[Entry]) -> None:
+        """For the journal alone."""
+        if self._journal:
+            self._journal.add(entries)
 
     @property
     def has_news(self) -> bool:
-        return bool(self._unwritten) or self._recorded != self.delivered
+        return bool(self._unwritten or self._runs) or self._recorded != self.delivered
 
     def write(self) -> None:
         """If the disk refuses, the entries wait for the next try."""
         with self._lock:  # Or a reader could come between taking entries and writing them.
             entries = [self._unwritten.popleft() for _ in range(len(self._unwritten))]
-            if not self._change("INSERT INTO events VALUES (?, ?, ?, ?)", entries):
+            if not self._change(entries):
                 room = UNWRITTEN - len(self._unwritten)
                 self.unlogged += max(0, len(entries) - room)
                 self._unwritten.extendleft(reversed(entries[max(0, len(entries) - room) :]))
 
-    @property
-    def unwritten(self) -> list[Entry]:
-        return list(self._unwritten)
+    def only_in_memory(self) -> list[Entry]:
+        """What would be lost if the run ended now."""
+        entries = list(self._unwritten)
+        kept = {entry.id for entry in journal.recover(self._path.parent, 0)} if entries else ()
+        return [entry for entry in entries if entry.id not in kept]
 
-    def _change(self, statement: str, rows: Sequence[Sequence[object]]) -> bool:
+    def _change(self, entries: Sequence[Entry]) -> bool:
         delivered = self.delivered
         try:
             with self._lock, self._database as database:
-                database.executemany(statement, rows)
+                database.executemany("INSERT INTO runs VALUES (?, ?, ?)", self._runs)
+                database.executemany("INSERT INTO events VALUES (?, ?, ?, ?)", entries)
                 database.execute("UPDATE progress SET delivered = ?", (delivered,))
                 self._keep_quota()
         except sqlite3.Error as error:
@@ -132,7 +153,7 @@ class EventLog:
                 )
             self.failure = str(error)
             return False
-        self._recorded, self.failure = delivered, None
+        self._recorded, self.failure, self._runs = delivered, None, []
         return True
 
     def _keep_quota(self) -> None:
@@ -171,10 +192,11 @@ class EventLog:
             except sqlite3.DatabaseError as error:
                 self._mend(error)
                 rows = self._database.execute(query, (after, before, most)).fetchall()
-            waiting = (
-                entry for entry in self.unwritten if after < entry.id < before and entry.type in DURABLE
-            )
+            waiting = (entry for entry in self._durable_unwritten(after) if entry.id < before)
             return [*map(Entry._make, rows), *waiting][:most]
+
+    def _durable_unwritten(self, after: int) -> list[Entry]:
+        return [entry for entry in list(self._unwritten) if entry.id > after and entry.type in DURABLE]
 
     def latest_changes(self, most: int) -> list[Change]:
         """The oldest first. A log that cannot give them must not keep a run from starting."""
@@ -188,7 +210,8 @@ class EventLog:
     def count_undelivered(self) -> int:
         with self._lock:
             query = f"SELECT count(*) FROM events WHERE id > ? AND {IS_DURABLE}"
-            return int(self._database.execute(query, (self.delivered,)).fetchone()[0])
+            written: int = self._database.execute(query, (self.delivered,)).fetchone()[0]
+            return written + len(self._durable_unwritten(self.delivered))
 
     def is_owed_elsewhere(self) -> bool:
         """Whether the oldest undelivered event was made for a broker of the user's."""
@@ -201,9 +224,17 @@ class EventLog:
         return False
 
     def close(self) -> None:
-        self.write()
         with self._lock:
+            self.write()
+            if self._journal:
+                self._journal.close()
+                if not self._unwritten:
+                    self._recover(has_journal=False)
             self._database.close()
+
+
+def _last_id(database: sqlite3.Connection) -> int:
+    return int(database.execute("SELECT coalesce(max(id), 0) FROM events").fetchone()[0])
 
 
 def _format(database: sqlite3.Connection, path: Path) -> int:
@@ -221,12 +252,11 @@ def read_log(folder: Path, since: float, until: float) -> Iterator[Entry]:
     try:
         with _reading(path) as database:
             _format(database, path)
-            yield from map(
-                Entry._make,
-                database.execute(
-                    "SELECT * FROM events WHERE utc >= ? AND utc < ? ORDER BY id", (since, until)
-                ),
-            )
+            last = _last_id(database)
+            latest = journal.recover(folder, last)
+            query = "SELECT * FROM events WHERE utc >= ? AND utc < ? AND id <= ? ORDER BY id"
+            yield from map(Entry._make, database.execute(query, (since, until, last)))
+            yield from (entry for entry in latest if since <= entry.utc < until)
     except sqlite3.Error as error:
         raise InputError(f"cannot read {path}: {error}") from None
 
