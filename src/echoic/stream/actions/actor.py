@@ -23,7 +23,7 @@ from echoic.stream.sources.microphone import Microphone
 from echoic.stream.sources.midi_port import open_port
 
 Action = Callable[[Trigger], object]
-RETRY_SECONDS = 0.01
+RETRY_SECONDS, RECEIPT_SECONDS = 0.01, 0.1
 
 
 class Ledger(Protocol):
@@ -113,6 +113,13 @@ class Actor:
         if self._midi:
             for note in {rule.midi_note for rule in self._settings.rules.values()} - {None}:
                 self._end_note(note)
+
+    async def wind_down(self) -> None:
+        """Disarm, and give a sound time to fade and the card time to tell of it."""
+        self.set_armed(False)
+        if self._sounds and isinstance(self._source, Microphone):
+            longest_ramp = max(ramp for _, _, ramp in self._sounds.values())
+            await asyncio.sleep(longest_ramp + self._source.round_trip + RECEIPT_SECONDS)
 
     def _run_if_waiting(self, seq: int) -> None:
         with self._waiting_lock:

@@ -133,6 +133,8 @@ class Listener:
         try:
             await first_of([listening, *keepers], self._stop)
         finally:
+            sessions = (stream.session for stream in self.streams.values() if stream.session)
+            await asyncio.gather(*(session.fan_out.actor.wind_down() for session in sessions))
             for group in self._inputs:
                 group.close()
             listening.cancel()

@@ -144,6 +144,8 @@ class LiveStream:
         if not isinstance(error, EchoicError):
             log.error("a fault in echoic itself stopped %s", self.name, exc_info=error)
         self.state, self.error = "failed", str(error) or repr(error)
+        if self.session:
+            self.session.fan_out.actor.set_armed(False)
         self._loop.call_soon_threadsafe(self.outlets.mqtt.announce)
 
     def finish(self) -> None:
