@@ -17,6 +17,7 @@ import sys
 import threading
 import time
 from collections import deque
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ MESSAGE = struct.Struct("=Bqqd")
 BLOCK, BLOCK_AFTER_OVERFLOW, PLAYED, TOO_LATE, BUSY, CANCELLED, STOPPED = range(7)
 BACKLOG_SECONDS = 10
 """How much audio may wait for the parent. Later blocks are dropped, which shows in the frame numbers."""
-STALL_SECONDS, DEEP_BUFFER_SECONDS = 1.5, 0.1
+STALL_SECONDS, DEEP_BUFFER_SECONDS, LEAVING_SECONDS = 1.5, 0.1, 0.5
 
 
 class Order(NamedTuple):
@@ -104,6 +105,7 @@ class Capture:
             "round_trip": heard + played,
         }
         self._messages: queue.SimpleQueue[tuple[int, bytes]] = queue.SimpleQueue()
+        self._leaving = threading.Lock()
         self._captured = self._queued = self._sent = 0
         self._stimuli: dict[int, tuple[int, memoryview[float]]] = {}
         self._orders: deque[Order] = deque()
@@ -170,7 +172,15 @@ class Capture:
                 self._cancelled[numbers[0]] = numbers[1]
             else:
                 started.set()
-        os._exit(0)
+        self.leave()
+
+    def leave(self) -> None:
+        """A sound server may stall all its clients for one that vanishes. Closing may hang, though."""
+        threading.Timer(LEAVING_SECONDS, os._exit, [1]).start()
+        with self._leaving:
+            self._stream.close()
+            portaudio()._terminate()
+            os._exit(0)
 
     def serve(self) -> None:
         """Pass messages on until the card falls silent."""
@@ -179,10 +189,12 @@ class Capture:
         started.wait()
         gc.disable()
         self._stream.start()
-        while True:
-            frames, message = self._messages.get(timeout=STALL_SECONDS)
-            _send(message)
-            self._sent += frames
+        with suppress(OSError):
+            while True:
+                frames, message = self._messages.get(timeout=STALL_SECONDS)
+                _send(message)
+                self._sent += frames
+        self.leave()
 
 
 def _check_rate(speaker: Any, channels: int, rate: float) -> None:

@@ -23,6 +23,7 @@ from echoic.stream.sources.capture_process import (
     CANCEL,
     CANCELLED,
     COMMAND,
+    LEAVING_SECONDS,
     LOAD,
     MESSAGE,
     PLAY,
@@ -126,7 +127,7 @@ class Microphone(Source):
         return reply
 
     def _send(self, data: bytes) -> None:
-        with self._writing, suppress(OSError):  # If it has gone, the reader finds out.
+        with self._writing, suppress(OSError, ValueError):  # If it has gone, the reader finds out.
             self._to_capture.write(data)
             self._to_capture.flush()
 
@@ -212,5 +213,9 @@ class Microphone(Source):
 
     def close(self) -> None:
         super().close()
+        with self._writing, suppress(OSError):
+            self._to_capture.close()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(LEAVING_SECONDS)
         self._process.kill()
         self._process.wait()
