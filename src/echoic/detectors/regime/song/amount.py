@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.special import xlogy
 
 from echoic.checks import SavedArrays
 from echoic.compiled import Floats
@@ -87,7 +86,7 @@ class AmountWatch:
         scatter = max(_scatter(sung[:-1] * known, expected[:-1]), self._syllables / max(self._bouts, 1), 1)
         scatter *= 1 + 0.5 / days[known].mean()
         quiet = np.maximum(QUIET_DAY * bar, 1e-9)
-        nats = low * (xlogy(got, got / quiet) + quiet - got) / scatter
+        nats = low * (got * np.log(np.maximum(got, 1e-9) / quiet) + quiet - got) / scatter
         length = int(nats.argmax()) + 1
         singing = expected > 0.25 * usual.mean()
         shares = sung / np.maximum(expected, 1e-9)
