@@ -46,7 +46,7 @@ class SongDetector:
         self.reset()
 
     def reset(self) -> None:
-        self._gate = SongGate(self._song.song_gap)
+        self._gate, self._has_watched = SongGate(self._song.song_gap), False
         self._begin()
 
     def _begin(self) -> None:
@@ -70,8 +70,9 @@ class SongDetector:
     def passed(self, sound: Observation) -> list[Observation]:
         """What there is to watch, now that this sound has been heard."""
         had_song, sounds = self._gate.has_had_song, self._gate.passed(sound)
-        if self._gate.has_had_song and not had_song and self.amount.due < math.inf:  # So far it was calls.
+        if self._gate.has_had_song and not had_song and self._has_watched:  # So far it was calls.
             self._begin()
+        self._has_watched |= bool(sounds)
         return sounds
 
     def update(self, sound: Observation, budget: float) -> RegimeChange | None:
@@ -135,6 +136,7 @@ class SongDetector:
         self.reset()
         gate = SavedArrays(part(state, "gate"), "detector's", FORMAT)
         self._gate.has_had_song = bool(gate.integers("had_song", (), 0, 1))
+        self._has_watched = True
         self.amount.restore(part(state, "amount"), shift)
         self._bird = self._singer = Singer(self._settings, has_ear=self._song.has_ear)
         self._bird.restore(part(state, "bird"), shift)
