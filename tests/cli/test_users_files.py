@@ -107,8 +107,9 @@ def test_learning_carries_on_under_a_new_name(run, model, tmp_path):
     first.finish()
     checkpoint.take_checkpoint(first, hash_of(model), tmp_path)()
     learned = resumed().predict()
-    run("labels", model, "a=intro")
-    run("labels", model, "b=c", "c=b")
+    run("labels", model, "a=tempo")
+    checkpoint.take_checkpoint(resumed(), hash_of(model), tmp_path)()
+    run("labels", model, "b=c", "c=b", "tempo=intro")
     names = {"a": "intro", "b": "c", "c": "b"}
     second = resumed()
     assert second.predict() == pytest.approx({names.get(old, old): p for old, p in learned.items()}, abs=1e-3)

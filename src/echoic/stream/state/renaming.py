@@ -6,6 +6,7 @@ import numpy as np
 
 from echoic.checks import SavedArrays
 from echoic.detectors.regime.snapshot import FORMAT, as_names, from_names
+from echoic.detectors.regime.song import drift
 from echoic.formats.archive import Groups
 
 
@@ -23,4 +24,9 @@ def rename_labels(groups: Groups, names: Mapping[str, str]) -> None:
             group[key] = np.array([names.get(label, label) for label in group[key].ravel().tolist()], np.str_)
     for key in [key for key in regime if key.endswith((".keys", ".anchored"))]:
         paths = from_names(SavedArrays(regime, "detector's", FORMAT), key)
-        regime[key] = np.array(as_names(tuple(names.get(step, step) for step in path) for path in paths))
+        rename = drift.renamed if key.endswith(("drift.keys", "drift.anchored")) else _renamed
+        regime[key] = np.array(as_names(rename(path, names) for path in paths))
+
+
+def _renamed(labels: tuple[str, ...], names: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(names.get(label, label) for label in labels)

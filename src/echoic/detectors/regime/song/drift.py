@@ -42,6 +42,12 @@ VARIABILITIES = (PITCH_VARIABILITY, TIMING_VARIABILITY, SOUND_VARIABILITY)
 MEAN = "mean"
 
 
+def renamed(path: tuple[str, ...], names: Mapping[str, str]) -> tuple[str, ...]:
+    """A saved key. It begins with a signal, and ends with a label only for transitions."""
+    end = len(path) - (path[:1] != (TRANSITIONS,))
+    return tuple(names.get(step, step) if 0 < place < end else step for place, step in enumerate(path))
+
+
 class Anchor(NamedTuple):
     """A measure in each run of the reference, or of the window in which it was last reported."""
 
