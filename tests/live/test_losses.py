@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -109,13 +111,35 @@ def test_a_reader_never_comes_between_taking_entries_and_writing_them(tmp_path, 
     assert found == entries(1, 10)
 
 
-def test_a_log_in_a_read_only_folder_is_read_without_touching_it(tmp_path, monkeypatch):
-    log = EventLog(tmp_path, 1e9)
-    log.add(entries(1, 10))
-    log.close()
-    monkeypatch.setattr(os, "access", lambda *_: False)  # Permissions do not bind root, who may run this.
-    assert list(read_log(tmp_path, 0, 1)) == entries(1, 10)
-    assert [file.name for file in tmp_path.iterdir()] == ["events.sqlite"]
+def test_a_log_in_a_read_only_folder_is_exported(tmp_path):
+    assert replay(tmp_path, 3, "--set", "mqtt.final_wait=20").returncode == 0
+    expected, folder = rig.echoic("export", "--state", tmp_path / "state").stdout, tmp_path / "state/main"
+    for path in (*folder.iterdir(), folder):
+        path.chmod(0o500)
+    without_roots_powers = [] if os.getuid() else [rig.program("unshare"), "--user"]
+    if subprocess.run([*without_roots_powers, "true"]).returncode:
+        rig.missing("support for user namespaces")
+    command = [*without_roots_powers, *rig.ECHOIC, "export", "--state", folder.parent]
+    assert subprocess.check_output(command, text=True) == expected
+
+
+@pytest.mark.parametrize("is_mute", [False, True])
+def test_a_broker_that_speaks_only_mqtt_3_gets_the_events(tmp_path, bench, is_mute):
+    port = free_port()
+    if is_mute:
+        listeners = {"default": {"type": "tcp", "bind": f"127.0.0.1:{port}"}}
+        plugins = {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}}
+        (file := tmp_path / "broker.yaml").write_text(
+            json.dumps({"listeners": listeners, "plugins": plugins})
+        )
+        bench.start(sys.executable, "-m", "amqtt.scripts.broker_script", "-c", file)
+        wait_for(lambda: rig.answers(port))
+    else:
+        bench.listen(*flags(f"mqtt.embedded_port={port}", source="mqtt", preset="tones", stream="host"))
+    subscriber = bench.subscribe(port)
+    result = replay(tmp_path, 3, "--mqtt", f"mqtt://127.0.0.1:{port}", "--set", "mqtt.final_wait=20")
+    assert result.returncode == 0, result.stderr
+    wait_for(lambda: len(subscriber.events("surprise")) == 3)
 
 
 def test_a_checkpoint_at_the_cap_of_labels_does_not_stop_later_runs(tmp_path, monkeypatch):

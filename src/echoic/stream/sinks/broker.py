@@ -3,19 +3,41 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing, suppress
 from typing import Any
 
 from amqtt.broker import Broker
 
 from echoic.stream.servers import free_port
-from echoic.stream.sinks.connection import speaks_only_mqtt_3
 
 HOST = "127.0.0.1"
 PARTING_SECONDS = 0.2
+GREETING_BYTES, MQTT_5, WRONG_VERSION = 12, b"\0\4MQTT\5", b"\x20\2\0\1"
+
+
+class _Rewound:
+    """A reader that gives again what has been taken from it."""
+
+    def __init__(self, taken: bytes, reader: asyncio.StreamReader) -> None:
+        self._taken, self._reader = taken, reader
+        self.feed_eof = reader.feed_eof
+
+    async def readexactly(self, count: int) -> bytes:
+        again, self._taken = self._taken[:count], self._taken[count:]
+        return again + await self._reader.readexactly(count - len(again))
 
 
 class _Broker(Broker):  # type: ignore[misc]
+    async def stream_connected(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, listener_name: str
+    ) -> None:
+        # amqtt would misread an MQTT 5 client's greeting, and wait for more of it for ever.
+        with closing(writer), suppress(EOFError, OSError):
+            if MQTT_5 in (greeting := await reader.readexactly(GREETING_BYTES)):
+                writer.write(WRONG_VERSION)
+            else:
+                await super().stream_connected(_Rewound(greeting, reader), writer, listener_name)
+
     async def _publish_retained_messages_for_subscription(self, subscription: Any, session: Any) -> None:
         # amqtt also sends a new client what is retained under other clients' subscriptions.
         if any(subscriber is session for subscriber, _ in self._subscriptions.get(subscription[0], ())):
@@ -36,7 +58,6 @@ async def embedded_broker(port: int | None) -> AsyncIterator[str]:
         }
     )
     await broker.start()
-    speaks_only_mqtt_3(f"mqtt://{address}")
     try:
         yield f"mqtt://{address}"
     finally:

@@ -5,8 +5,8 @@ import logging
 import socket
 import ssl
 import uuid
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
@@ -20,12 +20,9 @@ IN_FLIGHT = 100
 FIRST_RETRY, LONGEST_RETRY = 0.1, 2.0
 TIMEOUT = 5.0
 REFUSED_LOGIN, UNSUPPORTED_PROTOCOL = (134, 135), 132
+NO_ANSWER = "Operation timed out"
 
 log = logging.getLogger(__name__)
-
-
-_OLD_BROKERS: set[str] = set()
-"""The addresses of those that do not speak MQTT 5, and so cannot say when they refuse a message."""
 
 
 class _Client(aiomqtt.Client):
@@ -33,6 +30,7 @@ class _Client(aiomqtt.Client):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
+        self.is_old: bool = options["protocol"] != ProtocolVersion.V5
         self._refusals: dict[int, str] = {}
 
     def _on_publish(self, client: Any, userdata: Any, mid: int, reason_code: Any, properties: Any) -> None:
@@ -46,10 +44,6 @@ class _Client(aiomqtt.Client):
             yield
         if refusal := self._refusals.pop(mid, None):
             raise OutputError(f"the broker refused a message ({refusal}): let this user write its topics")
-
-
-def speaks_only_mqtt_3(url: str) -> None:
-    _OLD_BROKERS.add(url)
 
 
 def topic(stream: str, kind: str) -> str:
@@ -66,7 +60,23 @@ def address(settings: MqttSettings) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
 
 
-def connect(settings: MqttSettings, will: aiomqtt.Will | None = None) -> aiomqtt.Client:
+@asynccontextmanager
+async def connect(
+    settings: MqttSettings, will: aiomqtt.Will | None = None, *, may_be_old: bool = True
+) -> AsyncIterator[_Client]:
+    """MQTT 5 is tried first every time, as only then can a broker say that it refuses a message."""
+    async with AsyncExitStack() as stack:
+        try:
+            client = await stack.enter_async_context(_client(settings, will, ProtocolVersion.V5))
+        except aiomqtt.MqttError as error:
+            is_mute = may_be_old and str(error) == NO_ANSWER  # Some take a new version for half a message.
+            if not is_mute and getattr(error, "rc", None) != UNSUPPORTED_PROTOCOL:
+                raise
+            client = await stack.enter_async_context(_client(settings, will, ProtocolVersion.V311))
+        yield client
+
+
+def _client(settings: MqttSettings, will: aiomqtt.Will | None, protocol: ProtocolVersion) -> _Client:
     parts = urlsplit(settings.url.get_secret_value() if settings.url else "")
     secure = parts.scheme == "mqtts"
     try:
@@ -83,7 +93,7 @@ def connect(settings: MqttSettings, will: aiomqtt.Will | None = None) -> aiomqtt
         password=password or (parts.password and unquote(parts.password)),
         identifier=f"echoic-{uuid.uuid4().hex[:16]}",
         will=will,
-        protocol=ProtocolVersion.V311 if address(settings) in _OLD_BROKERS else ProtocolVersion.V5,
+        protocol=protocol,
         timeout=TIMEOUT,
         keepalive=15,
         max_inflight_messages=2 * IN_FLIGHT,
@@ -103,19 +113,16 @@ async def stay_connected(
     wanted: Callable[[], bool] = lambda: True,
 ) -> None:
     """Until `serve` returns. A login or certificate that is refused from the start is an error."""
-    pause, warned, has_worked = FIRST_RETRY, False, False
+    pause, warned, has_worked, may_be_old = FIRST_RETRY, False, False, True
     while wanted():
         try:
-            async with connect(settings, will) as client:
+            async with connect(settings, will, may_be_old=may_be_old) as client:
                 if warned:
                     log.warning("connected to the broker at %s", address(settings))
-                pause, warned, has_worked = FIRST_RETRY, False, True
+                pause, warned, has_worked, may_be_old = FIRST_RETRY, False, True, client.is_old
                 await serve(client)
                 return
         except aiomqtt.MqttError as error:
-            if getattr(error, "rc", None) == UNSUPPORTED_PROTOCOL and address(settings) not in _OLD_BROKERS:
-                speaks_only_mqtt_3(address(settings))
-                continue
             if not has_worked and getattr(error, "rc", None) in REFUSED_LOGIN:
                 raise OutputError(f"{address(settings)} refused the login: check user and password") from None
             if not has_worked and "CERTIFICATE_VERIFY_FAILED" in str(error):
