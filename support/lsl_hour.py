@@ -6,6 +6,7 @@ Its argument is the length in seconds. Run it in a network namespace: LSL listen
 import asyncio
 import json
 import os
+import socket
 import sys
 import tempfile
 import threading
@@ -58,10 +59,12 @@ async def main(seconds, folder):
         card.go.set()
         await listener.run()
         stamps, markers = (inlet.pull_chunk(5, seconds)[1] for inlet in inlets)
+        source_ids = [inlet.info(5).source_id() for inlet in inlets]
     errors = np.array(stamps) - (offset + card.start + (np.arange(len(stamps)) + 0.5) / FAST)
     print(
         json.dumps(
             {
+                "ids_naming_the_host": sum(socket.gethostname() in name for name in set(source_ids)),
                 "played": seconds,
                 "received": len(stamps),
                 "markers": len(markers),

@@ -143,6 +143,7 @@ def test_lsl_stamps_are_the_onsets_though_the_card_runs_fast(pytestconfig):
     errors = json.loads(subprocess.check_output(command, cwd=pytestconfig.rootpath))
     assert errors["received"] == errors["played"] == errors["markers"]
     assert errors["worst_error_ms"] < 1
+    assert errors["ids_naming_the_host"] == 2
 
 
 def test_bids_events(tmp_path):

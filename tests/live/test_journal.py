@@ -54,12 +54,16 @@ def test_a_released_journal_opens_and_a_later_one_is_refused(tmp_path):
         journal.recover(tmp_path, 0)
 
 
-@pytest.mark.parametrize(("ending", "outcome"), [(signal.SIGKILL, "unconfirmed"), (signal.SIGINT, "disarmed")])
+@pytest.mark.parametrize(
+    ("ending", "outcome"), [(signal.SIGKILL, "unconfirmed"), (signal.SIGINT, "disarmed")]
+)
 def test_however_a_run_ends_the_log_has_all_that_was_published_and_what_waited(bench, ending, outcome):
     broker = bench.mosquitto()
     subscriber = bench.subscribe(broker.port)
     rule = ("rules.go.mqtt_topic=echoic/box/go", "rules.go.delay=50")
-    run = bench.listen(*flags(*rule, source="mqtt", preset="tones", mqtt=broker.url, state=bench.folder), "--arm")
+    run = bench.listen(
+        *flags(*rule, source="mqtt", preset="tones", mqtt=broker.url, state=bench.folder), "--arm"
+    )
     bench.publish(broker.port, "echoic/main/symbol", "x")
     published = wait_for(lambda: subscriber.events("surprise"))
     run.send_signal(ending)

@@ -16,6 +16,7 @@ from echoic.stream.actions.trigger_box import TriggerBox
 from echoic.stream.sources.microphone import Microphone
 from support import rig
 from support.inputs import write_table
+from support.jack_witness import RATE, Witness, silence_after_disarm
 from support.rig import ANY_PORTS, exported, flags, wait_for
 
 
@@ -37,7 +38,7 @@ def answer(bench, broker, subscriber, command):
     return wait_for(lambda: subscriber.of_topic("/ack")[count:])[0]
 
 
-def test_a_cancelled_sound_is_silent_within_two_periods_and_its_ramp(bench):
+def test_a_cancelled_sound_fades_out_when_its_receipt_says(bench):
     bench.jack(period := 1024)
     microphone, receipts, heard = Microphone("system", 1, None, None, 1), [], []
     number = microphone.load(np.full(40 * 48000, 0.25, np.float32), 1)
@@ -63,6 +64,43 @@ def test_a_cancelled_sound_is_silent_within_two_periods_and_its_ramp(bench):
     assert len(sound) < 48000
 
 
+def test_disarm_ends_a_long_noise_on_the_recorded_output(bench):
+    bench.jack()
+    with Witness() as witness:
+        assert len(silence_after_disarm(bench, witness, 2)) == 2
+        assert all(last - first < 20 * RATE for first, last in witness.sounds())
+
+
+def test_a_run_starts_after_a_killed_one_and_fades_its_sound_at_the_end(bench):
+    bench.jack()
+    rule = ("rules.go.play.duration=40", "actions.late=5", "actions.hears_playback=false")
+    with Witness() as witness:
+        for count, ending in enumerate((signal.SIGKILL, signal.SIGINT), 1):
+            run = bench.listen(
+                *flags(*rule, source="mic:system", preset="tones", state=bench.folder), "--arm"
+            )
+            witness.wire()
+            wait_for(lambda count=count: len(witness.sounds()) == count)
+            run.send_signal(ending)
+            run.wait()
+    outcomes = [entry["outcome"] for entry in rig.of_type(exported(bench.folder), "decision")]
+    assert outcomes.count("stopped") == 1
+
+
+def test_many_serial_triggers_are_logged_as_they_arrive_and_end_at_zero(tmp_path):
+    far_end, terminal = os.openpty()
+    table = write_table(tmp_path / "in.csv", [(n / 1000, "", "x") for n in range(1500)])
+    box = (f"actions.serial_port={os.ttyname(terminal)}", "actions.serial_pulse=0.001", "actions.late=60")
+    rule = ("rules.go.serial_byte=7", "rules.go.max_per_minute=9999")
+    result = rig.echoic(
+        "run", *ANY_PORTS, *flags(*box, *rule, source=table, preset="tones", state=tmp_path), "--arm"
+    )
+    assert (result.returncode, "Traceback" in result.stderr) == (0, False)
+    assert [entry["outcome"] for entry in rig.of_type(exported(tmp_path), "decision")] == ["delivered"] * 1500
+    received = os.read(far_end, 4000)
+    assert (received.count(7), received[-1]) == (1500, 0)
+
+
 def test_a_frozen_broker_gets_one_action_and_the_log_says_so(bench):
     broker = bench.mosquitto()
     subscriber = bench.subscribe(broker.port)
@@ -72,12 +110,11 @@ def test_a_frozen_broker_gets_one_action_and_the_log_says_so(bench):
     wait_for(lambda: subscriber.of_topic("/decision"))
     broker.send_signal(signal.SIGSTOP)
     try:
-        outcomes = wait_for(
-            lambda: (found := [e["outcome"] for e in exported(bench.folder) if "outcome" in e])[4:] and found
-        )
+        wait_for(lambda: rig.of_type(exported(bench.folder), "bout"), "the table's end")
     finally:
         broker.send_signal(signal.SIGCONT)
     assert run.wait(30) == 0, run.messages
+    outcomes = [entry["outcome"] for entry in rig.of_type(exported(bench.folder), "decision")]
     assert (outcomes[0], outcomes.count("unconfirmed"), outcomes[-1]) == ("delivered", 1, "failed")
     assert len(subscriber.of_topic("box/go")) == outcomes.count("delivered") + 1
 

@@ -1,4 +1,3 @@
-from echoic.stream.state.journal import Entry
 import sqlite3
 import time
 
@@ -17,6 +16,7 @@ from echoic.stream.state import checkpoint
 from echoic.stream.state.clips import Clips
 from echoic.stream.state.event_log import EventLog, read_log
 from echoic.stream.state.folder import stream_folder
+from echoic.stream.state.journal import Entry
 from support.synthetic_song import sing
 
 TABLE = Origin("table", "table")
