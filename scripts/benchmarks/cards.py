@@ -2,12 +2,16 @@
 
 import asyncio
 import os
+import re
 import tempfile
 from collections import Counter
+from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 
 import echoic
+from echoic.stream.sources.live import open_source
 from scripts.benchmarks.common import show
 from support import rig
 from support.simulated_cards import Cards, decibels
@@ -61,6 +65,26 @@ async def replug(folder):
         await running
 
 
+def stamps(folder):
+    """How far the stream's clock is from the moment at which the card started."""
+    (folder := Path(folder, "stamps")).mkdir()
+    cards = Cards(folder)
+    os.environ.update(cards.variables, CARDLOG=str(log := folder / "log"))
+    cards.plug(0, "Mic", 1000)
+    for name, rules in (("deep", {}), ("shallow", {"rules.r.label": "*"})):
+        log.write_text("")
+        settings, heard = echoic.load_settings("birdsong", None, {"source": "mic:Mic"} | rules), 0
+        with closing(open_source([settings])) as source:
+            for block in source.blocks():
+                if (
+                    heard := heard + (len(block) / 48000 if isinstance(block, np.ndarray) else block.seconds)
+                ) > 5:
+                    break
+            began = float(re.findall(r"(\S+) hw:0 cap start", log.read_text())[0])
+            show(f"stamps with a {name} buffer", ms_late=1000 * (source.clock.moment(heard) - heard - began))
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
+        stamps(folder)
         asyncio.run(replug(folder))

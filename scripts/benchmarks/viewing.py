@@ -1,6 +1,5 @@
 """The latency to a subscriber, what open tabs cost a live run, and a report on a million events."""
 
-from echoic.stream.state.journal import Entry
 import json
 import subprocess
 import sys
@@ -18,6 +17,7 @@ from msgspec.structs import replace
 import echoic
 from echoic.events import to_json
 from echoic.stream.state.event_log import EventLog
+from echoic.stream.state.journal import Entry
 from scripts.benchmarks.common import PERIOD, SONG, command, median_seconds, show, song_at
 from support.inputs import write_audio
 from support.rig import Bench, exported, flags, of_type
