@@ -1,5 +1,6 @@
 """What sources yield and the pipeline takes. Times are seconds of stream time."""
 
+from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ class Origin(NamedTuple):
     kind: Literal["audio", "midi", "table"] = "audio"
     rate: int = 0
     """Samples per second, for audio."""
+    start: datetime | None = None
+    """When a recording began, with its zone. Its events then carry `utc`."""
 
 
 class Midi(NamedTuple):

@@ -22,7 +22,9 @@ class Event(Struct, frozen=True, kw_only=True, tag_field="type", tag=str.lower):
     run: Annotated[str, Meta(description="Identifies one start of the program.")]
     seq: Annotated[int, Meta(ge=0, description="Counts a stream's events in a run, with no holes.")]
     decided: Annotated[float, Meta(description="Stream time of the last sample that the event depends on.")]
-    utc: Annotated[datetime, Meta(tz=True, description="`decided` in UTC. Live only.")] | UnsetType = UNSET
+    utc: Annotated[datetime, Meta(tz=True, description="`decided` in UTC, if that is known.")] | UnsetType = (
+        UNSET
+    )
 
     @property
     def type(self) -> str:

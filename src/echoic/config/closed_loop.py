@@ -22,7 +22,7 @@ class Stimulus(Section):
     """A file, a tone, or if neither is given white noise."""
 
     file: Path | None = None
-    """A recording of up to 60 s. Its channels are mixed, and it is resampled on loading."""
+    """A recording of up to 60 s. Its first channel is played, and it is resampled on loading."""
     frequency_hz: float | None = Field(default=None, gt=0)
     """The tone's frequency."""
     duration: float = Field(default=0.04, gt=0, le=60)

@@ -1,9 +1,11 @@
 """All the settings of one stream."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, SecretStr
+from dateutil.tz import gettz
+from pydantic import Field, SecretStr, field_validator
 
 from echoic.config.birdsong import BirdsongSettings
 from echoic.config.change import ChangeSettings
@@ -19,15 +21,27 @@ from echoic.config.outputs import (
 )
 from echoic.config.section import Section
 from echoic.config.segmenters import MidiSettings, MusicSettings, ToneSettings
+from echoic.config.time_pattern import as_expression
 
 LOWEST_RATE, HIGHEST_RATE = 8_000, 384_000
 MOST_CHANNELS = 256
 MOST_LABELS, LONGEST_LABEL = 20_000, 200
 
 
+Channel = int | Literal["mix"] | None
+
+
 class InputSettings(Section):
-    channel: int | None = Field(default=None, ge=1, le=MOST_CHANNELS)
-    """The audio channel to listen to, from 1. Unset, a device gives its first and a file or pipe its mix."""
+    channel: Channel = None
+    """The audio channel to listen to, from 1, or `mix` for their mean. Unset, it is the first."""
+    label_column: str | None = Field(default=None, min_length=1, coerce_numbers_to_str=True)
+    """The heading of the labels in tables and annotations. Unset, it is found where that is clear."""
+    tier: str | None = Field(default=None, min_length=1, coerce_numbers_to_str=True)
+    """The name of a TextGrid's tier to read, or its number from 1."""
+    time_pattern: str | None = Field(default=None, min_length=1, max_length=200)
+    """Where the date and time stand in each file's path, such as `%y%m%d_%H%M`."""
+    time_zone: str | None = None
+    """The zone of recorders' clocks that state none, such as `Europe/Berlin`. Unset, this computer's."""
     rate: int | None = Field(default=None, ge=LOWEST_RATE, le=HIGHEST_RATE)
     """Samples per second. Raw PCM needs it; a device otherwise runs at its own rate."""
     channels: int = Field(default=1, ge=1, le=MOST_CHANNELS)
@@ -40,6 +54,30 @@ class InputSettings(Section):
     """Seconds without raw PCM after which the input is lost, and a `gap` follows."""
     silent_after: float = Field(default=5.0, gt=0)
     """Seconds of digital silence after which the input counts as dead."""
+
+    @field_validator("channel", mode="before")
+    @classmethod
+    def _is_a_channel(cls, channel: object) -> object:
+        text = str(channel).strip().lower().removesuffix(".0")
+        if (
+            channel is not None
+            and text != "mix"
+            and not (text.isdecimal() and 1 <= int(text) <= MOST_CHANNELS)
+        ):
+            raise ValueError(f"give a number from 1 to {MOST_CHANNELS}, or mix")
+        return channel and (text if text == "mix" else int(text))
+
+    @field_validator("time_pattern")
+    @classmethod
+    def _is_a_pattern(cls, pattern: str | None) -> str | None:
+        return pattern and as_expression(pattern) and pattern
+
+    @field_validator("time_zone")
+    @classmethod
+    def _is_a_zone(cls, zone: str | None) -> str | None:
+        if zone is not None and not (re.fullmatch(r"[A-Za-z][\w/:+-]*", zone) and gettz(zone)):
+            raise ValueError("give a name such as Europe/Berlin, UTC or UTC+2")
+        return zone
 
 
 class SequenceSettings(Section):

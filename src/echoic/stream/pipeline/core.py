@@ -4,6 +4,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
+from datetime import timedelta
 from typing import Any, TypedDict, TypeVar
 
 from msgspec import UNSET
@@ -50,9 +51,9 @@ class PipelineStatus(TypedDict):
 class Pipeline:
     """Its events do not depend on how the input is cut into blocks, nor on how fast they come.
 
-    With a `clock`, events also carry `utc`. A `model` stands in for the file that the settings name, a
-    `segmenter` for the preset's, and a `judge` for the one that decides on the rules' matches. An
-    `observer` is shown all that change detection is given.
+    With a `clock` or an origin's `start`, events also carry `utc`. A `model` stands in for the file that
+    the settings name, a `segmenter` for the preset's, and a `judge` for the one that decides on the rules'
+    matches. An `observer` is shown all that change detection is given.
     """
 
     def __init__(
@@ -357,6 +358,8 @@ class Pipeline:
     def _emit(self, kind: type[Kind], decided: float, /, **fields: Any) -> Kind:
         if self._clock is not None:
             fields["utc"] = self._clock.utc(decided)
+        elif self.origin.start:
+            fields["utc"] = self.origin.start + timedelta(seconds=decided)
         event = kind(
             stream=self.settings.stream,
             source=self.origin.name,

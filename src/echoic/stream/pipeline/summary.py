@@ -46,7 +46,8 @@ def summarise(change: Change, elapsed: float, *, is_song: bool) -> str:
 
 
 def _moment(change: Change, elapsed: float) -> str:
-    if isinstance(change.utc, datetime):
+    # Between files the models' clock skips the time that passed.
+    if isinstance(change.utc, datetime) and change.change_source in (None, signals.EARLIER_RUN):
         began, now = (change.utc - timedelta(seconds=elapsed)).astimezone(), change.utc.astimezone()
         return f"{began:%H:%M}" + ("" if began.date() == now.date() else f" on {began.day} {began:%B}")
     if change.change_source == signals.EARLIER_RUN:
