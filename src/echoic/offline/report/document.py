@@ -101,6 +101,11 @@ def _overview(summary: Summary) -> Iterator[str]:
     rejected = counts["surprise"] - len(summary.times)
     numbers = len(summary.times), rejected, counts["bout"], counts["change"], counts["gap"], counts["trigger"]
     yield table(("Sounds", "Rejected", "Bouts", "Changes", "Gaps", "Triggers"), [[f"{n:,}" for n in numbers]])
+    if summary.dated:
+        yield heading("Days")
+        kinds = ("surprise", "bout", "change", "gap", "trigger")
+        days = [(day, *(f"{own[kind]:,}" for kind in kinds)) for day, own in sorted(summary.days.items())]
+        yield table(("Day", "Sounds", "Bouts", "Changes", "Gaps", "Triggers"), days)
     yield heading("Surprise over time")
     yield _image(figures.surprise_over_time(summary), "Mean surprise over time, with changes and gaps")
     if summary.dated or max(summary.times) > figures.HOUR:

@@ -4,6 +4,7 @@ import random
 from array import array
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
+from datetime import date
 from typing import Generic, TypeVar
 
 from echoic.events import Bout, Change, Decision, Event, Gap, Surprise, Trigger
@@ -31,12 +32,16 @@ class Sample(Generic[Item]):
             self.items[place] = item
 
 
+def _unix_time(event: Surprise | Change | Trigger | Gap | Bout) -> float:
+    return (event.utc.timestamp() if event.utc else 0.0) - (event.decided - event.onset)
+
+
 class Summary:
-    """Times are Unix times if the events are `dated`, and otherwise seconds along the files end to end."""
+    """Times are Unix times if all events are `dated`, and otherwise seconds along the files end to end."""
 
     def __init__(self, events: Iterable[Event | Decision]) -> None:
         rng = random.Random(0)
-        self.dated = False
+        self.dated = True
         self.streams: set[str] = set()
         self.times, self.bits = array("d"), array("d")
         self.examples: dict[str, Sample[Surprise]] = defaultdict(lambda: Sample(EXAMPLES, rng))
@@ -49,25 +54,35 @@ class Summary:
         self.lost_seconds = self._earlier_files = self._latest = 0.0
         self._origin = "", ""
         self._excerpt: list[Surprise] = []
+        self._along = array("d")
+        """The times that stand in if some event turns out to have no date."""
+        self.days: dict[date, Counter[str]] = defaultdict(Counter)
         for event in events:
             if not isinstance(event, Decision):
                 self._add(event)
             elif event.rule is not None and event.outcome != "fired":  # Its trigger is counted as that.
                 self.outcomes[event.rule, " ".join(filter(None, (event.action, event.outcome)))] += 1
         self._end_excerpt()
+        if self.dated:
+            self.changes = deque((_unix_time(change), change) for _, change in self.changes)
+            self.gaps = deque((_unix_time(gap), gap) for _, gap in self.gaps)
+        else:
+            self.times = self._along
 
     def _add(self, event: Event) -> None:
         if (event.run, event.source) != self._origin:
             self._end_excerpt()
             self._origin, self._earlier_files = (event.run, event.source), self._latest
             self.streams.add(event.stream)
-            self.dated = bool(event.utc)
+            self.dated &= bool(event.utc)
         self.transitions.add(event)
         if not isinstance(event, Surprise | Change | Trigger | Gap | Bout):
             return
         self._latest = self._earlier_files + event.decided
-        time = (event.utc.timestamp() if event.utc else self._latest) - (event.decided - event.onset)
+        time = self._earlier_files + event.onset
         self.counts[event.type] += 1
+        if self.dated and not (isinstance(event, Surprise) and not event.ppm):
+            self.days[date.fromtimestamp(_unix_time(event))][event.type] += 1
         if isinstance(event, Surprise):
             self._hear(event, time)
         elif isinstance(event, Bout):
@@ -83,7 +98,8 @@ class Summary:
     def _hear(self, sound: Surprise, time: float) -> None:
         self.examples[sound.label].offer(sound)
         if sound.ppm:
-            self.times.append(time)
+            self._along.append(time)
+            self.times.append(_unix_time(sound))
             self.bits.append(sound.ppm.information_content_noise_free)
         excerpt = self._excerpt
         if excerpt and (len(excerpt) == EXCERPT_SOUNDS or sound.onset - excerpt[0].onset > EXCERPT_SECONDS):
