@@ -10,7 +10,7 @@ import pytest
 import soundfile
 from scipy.signal import resample_poly
 
-from echoic.formats.table import read_table
+from echoic.formats.annotations import read_annotation
 from support.inputs import labels, tone_audio, transition, write_audio, write_midi
 from support.rig import answers, echoic, free_port, of_type, page, program, wait_for
 from support.shared_data import SHARED, needs_shared
@@ -79,7 +79,7 @@ def test_tones_from_a_sound_card(bench, studio, tmp_path):
 @needs_shared
 def test_real_song_from_a_sound_card(studio, tmp_path):
     recording = sorted((SHARED / "data/song/gy6or6/train").glob("*.flac"))[0]
-    truth = np.array([row.onset for row in read_table(recording.with_suffix(".csv")) if row.offset < 6])
+    truth = np.array([row.onset for row in read_annotation(recording.with_suffix(".csv")) if row.offset < 6])
     samples, rate = soundfile.read(recording, frames=6 * 32000)
     song = write_audio(tmp_path / "song.wav", resample_poly(samples, 48000, rate))
     events = stop(*studio(song, "mic:system", "birdsong"))

@@ -40,6 +40,13 @@ def test_crowsetta_reads_what_we_write(tmp_path, kind, theirs):
     assert list(zip(sequence.onsets_s, sequence.offsets_s, sequence.labels, strict=True)) == ROWS
 
 
+def test_crowsetta_reads_our_das_tables(tmp_path):
+    columns = {"start_seconds": "onset_s", "stop_seconds": "offset_s", "name": "label"}
+    path = write_annotation(tmp_path / "bird.wav", ROWS, 32000, "das", tmp_path)
+    table = crowsetta.formats.seq.SimpleSeq.from_file(path, columns_map=columns)
+    assert list(zip(table.onsets_s, table.offsets_s, table.labels, strict=True)) == ROWS
+
+
 def test_raven_tables_pass_through_crowsetta(tmp_path):
     path = write_annotation(tmp_path / "bird.wav", ROWS, 32000, "raven", tmp_path)
     assert [

@@ -121,7 +121,7 @@ def test_bad_files_are_named_and_the_model_is_still_made(tmp_path):
     (folder / "lost.rec").touch()
     result = command("fit", folder, "--preset", "birdsong", "--labels", "--out", folder / "model.npz")
     assert result.returncode == 1
-    assert [result.stderr.count(name) for name in ("0.wav is cut off", "1.csv", "lost.cbin")] == [1, 1, 1]
+    assert [result.stderr.count(name) for name in ("0.wav may be cut off", "1.csv", "lost.cbin")] == [1, 1, 1]
     assert len(echoic.FittedModel.load(folder / "model.npz").labels) == 3
     refusal = command("fit", folder, "--preset", "birdsong", "--out", folder / "2.wav")
     assert "is left as it is" in refusal.stderr

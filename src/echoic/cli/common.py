@@ -43,9 +43,13 @@ def settings_from(
 def check_settings(config: Path | None, assignments: list[str] | None) -> None:
     """For commands that no setting affects: a script may pass the same ones to all, and hears of a fault."""
     if config or assignments:
-        from echoic.config.load import load_streams
+        first_stream(config, assignments)
 
-        load_streams(None, config, overrides_from(assignments, {}), "birdsong")
+
+def first_stream(config: Path | None, assignments: list[str] | None) -> "Settings":
+    from echoic.config.load import load_streams
+
+    return load_streams(None, config, overrides_from(assignments, {}), "birdsong")[0]
 
 
 def overrides_from(assignments: list[str] | None, options: dict[str, Any]) -> dict[str, Any]:

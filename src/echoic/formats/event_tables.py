@@ -15,6 +15,7 @@ from echoic.events import NOISE, Surprise
 from echoic.formats.annotations import write_annotation
 from echoic.formats.cells import as_cell, write_table
 from echoic.formats.event_lines import Logged
+from echoic.formats.names import ANNOTATION_SUFFIXES, RECORDING_SUFFIXES
 from echoic.formats.writing import drafted
 
 COLUMNS = (
@@ -85,13 +86,14 @@ def write_bids(events: Iterable[Logged], path: Path, zero: float) -> None:
         sidecar.write_text(json.dumps(BIDS_COLUMNS, indent=2))
 
 
-def write_annotations(events: Iterable[Logged], kind: str, folder: Path) -> list[Path]:
+def write_annotations(events: Iterable[Logged], kind: str, folder: Path, *, is_live: bool) -> list[Path]:
     """One file for each run and source, as each has its own clock."""
     sounds = (event for event in events if isinstance(event, Surprise) and event.label != NOISE)
     written = []
     for (run, source), group in groupby(sounds, lambda sound: (sound.run, sound.source)):
         own = list(group)
-        name = Path(f"{run}.wav" if own[0].utc else source)
+        is_file = Path(source).suffix.lower() in RECORDING_SUFFIXES | ANNOTATION_SUFFIXES
+        name = Path(source if not own[0].utc or (is_file and not is_live) else f"{run}.wav")
         rows = [Row(sound.onset, sound.offset, sound.label) for sound in own]
         written.append(write_annotation(name, rows, 0, kind, folder))
     if not written:

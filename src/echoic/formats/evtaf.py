@@ -1,6 +1,5 @@
 """Recordings of EvTAF: a headerless `.cbin`, described by the `.rec` beside it."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,42 +7,38 @@ import numpy as np
 
 from echoic.blocks import Origin
 from echoic.compiled import Samples
-from echoic.config.settings import MOST_CHANNELS
+from echoic.config.settings import MOST_CHANNELS, InputSettings
 from echoic.errors import InputError
-from echoic.formats.audio import BLOCK_FRAMES
-from echoic.formats.reader import Reader, check_channel, one_channel
+from echoic.formats.audio import BLOCK_FRAMES, Recording
+from echoic.formats.notices import may_be_cut_off
+from echoic.formats.rec_file import rec_numbers, rec_path, rec_text
+from echoic.formats.start_time import start_of
 
-EVTAF_SUFFIX = ".cbin"
-LONGEST_HEADER = 100_000
 
+class EvtafFile(Recording):
+    """The microphone is the first channel, and the others carry triggers."""
 
-class EvtafFile(Reader):
-    """The microphone is the first channel; the others carry triggers, so they are never mixed in."""
-
-    def __init__(self, path: Path, channel: int | None = None) -> None:
-        header = path.with_suffix(".REC" if path.suffix.isupper() else ".rec")
-        if not header.is_file():
+    def __init__(self, path: Path, settings: InputSettings) -> None:
+        if not (header := rec_path(path)).is_file():
             raise InputError(f"{path} needs {header.name} beside it, for its sample rate and channels")
-        with header.open(encoding="latin-1") as file:
-            lines = re.findall(
-                r"(?im)^\s*(adfreq|chans|samples)\s*=\s*([\d.,e+]+)\s*$", file.read(LONGEST_HEADER)
-            )
-        try:
-            numbers = {key.lower(): round(float(value.replace(",", "."))) for key, value in lines}
-            rate, self._channels = numbers["adfreq"], numbers["chans"]
-        except (KeyError, ValueError, OverflowError):
-            raise InputError(f"{header} does not state ADFREQ and Chans as numbers") from None
+        numbers = {key: round(value) for key, value in rec_numbers(rec_text(path)).items()}
+        if not {"adfreq", "chans"} <= numbers.keys():
+            raise InputError(f"{header} does not state ADFREQ and Chans as numbers")
+        self._path, rate, self._channels = path, numbers["adfreq"], numbers["chans"]
         if not 1 <= self._channels <= MOST_CHANNELS:
             raise InputError(f"{header} states {self._channels} channels: echoic takes 1 to {MOST_CHANNELS}")
         frames, rest = divmod(path.stat().st_size, 2 * self._channels)
+        if not frames:
+            raise InputError(f"{path} is empty: copy it again")
+        origin = Origin(str(path), "audio", rate, start_of(path, settings))
+        super().__init__(origin, self._channels, settings.channel or 1)
         if rest or frames < numbers.get("samples", 1):
-            raise InputError(f"{path} is {'cut off' if frames else 'empty'}: copy it again")
-        super().__init__(Origin(str(path), "audio", rate))
-        check_channel(str(path), channel, self._channels)
-        self._path, self._channel = path, channel or 1
+            may_be_cut_off(path, frames / rate)
 
-    def blocks(self) -> Iterator[Samples]:
+    def _frames(self) -> Iterator[Samples]:
         with self._path.open("rb") as file:
-            while len(values := np.fromfile(file, ">i2", BLOCK_FRAMES * self._channels)):
-                frames = np.divide(values, 2**15, dtype=np.float32).reshape(-1, self._channels)
-                yield one_channel(frames, self._channel)
+            while (
+                count := len(values := np.fromfile(file, ">i2", BLOCK_FRAMES * self._channels))
+                // self._channels
+            ):
+                yield np.divide(values[: count * self._channels], 2**15, dtype=np.float32).reshape(count, -1)

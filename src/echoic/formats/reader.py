@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Self
 
 from echoic.blocks import Block, Origin
-from echoic.compiled import Samples
 from echoic.config.settings import HIGHEST_RATE, LOWEST_RATE
 from echoic.errors import InputError
 
@@ -33,19 +32,3 @@ class Reader(ABC):
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-
-def check_channel(name: str, channel: int | None, channels: int) -> None:
-    if channel is not None and channel > channels:
-        raise InputError(f"input.channel is {channel}, but {name} has only {channels}: choose a lower one")
-
-
-def one_channel(frames: Samples, channel: int | None) -> Samples:
-    """One column of interleaved frames, counted from 1, or else their mix."""
-    if channel is not None or frames.shape[1] == 1:
-        return frames[:, (channel or 1) - 1].copy()
-    mix = frames[:, 0].copy()
-    for column in frames.T[1:]:
-        mix += column
-    mix /= frames.shape[1]
-    return mix

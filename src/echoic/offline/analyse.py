@@ -53,7 +53,8 @@ def analyse(
         return
     if rate is not None:
         raise InputError("rate is for a NumPy array of samples: a file states its own")
-    for batch in analyse_in_batches(recordings(paths), settings, continuous=continuous, on_error=on_error):
+    files = recordings(paths, settings.input, by_time=continuous)
+    for batch in analyse_in_batches(files, settings, continuous=continuous, on_error=on_error):
         yield from batch.events
 
 

@@ -19,6 +19,7 @@ from echoic.detectors.rules.judging import Judge, Verdict
 from echoic.detectors.rules.matching import Match
 from echoic.errors import EchoicError, missing_extra
 from echoic.events import AnyEvent, Event, Trigger, to_json_lines
+from echoic.formats.notices import collected, notify
 from echoic.offline.analyse import Analyser, Batch, OnError, pass_on
 
 FILES_AHEAD = 4
@@ -34,6 +35,7 @@ class _Notes(msgspec.Struct):
     matches: list[Match]
     """One for each trigger."""
     seconds: float | None
+    notices: list[str]
 
 
 class _Witness(Judge):
@@ -55,8 +57,10 @@ def analyse_file(path: Path, settings: Settings, run: str) -> tuple[bytes, str |
         _worker.witness = _Witness(settings)
         _worker.analyser, _worker.run = Analyser(settings, judge=_worker.witness), run
     _worker.witness.matches.clear()
-    lines = b"".join(to_json_lines(batch.events) for batch in _worker.analyser.batches(path, problems.append))
-    notes = msgspec.json.encode(_Notes(_worker.witness.matches, _worker.analyser.seconds))
+    with collected() as notices:
+        batches = _worker.analyser.batches(path, problems.append)
+        lines = b"".join(to_json_lines(batch.events) for batch in batches)
+    notes = msgspec.json.encode(_Notes(_worker.witness.matches, _worker.analyser.seconds, notices))
     return notes + b"\n" + lines, str(problems[0]) if problems else None
 
 
@@ -64,6 +68,8 @@ def _judged(lines: bytes, judge: Judge) -> Iterator[Event]:
     head, _, rest = lines.partition(b"\n")
     notes = msgspec.json.decode(head, type=_Notes)
     matches = iter(notes.matches)
+    for notice in notes.notices:
+        notify(notice)
     for event in _decode_lines(rest):
         if not isinstance(event, Trigger):
             yield event

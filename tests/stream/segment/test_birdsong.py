@@ -7,7 +7,7 @@ from echoic.config.birdsong import BirdsongSettings
 from echoic.config.hmm import HMMSettings
 from echoic.errors import SettingsError
 from echoic.events import NOISE
-from echoic.formats.table import read_table
+from echoic.formats.annotations import read_annotation
 from echoic.models.hmm.online import OnlineHMM
 from echoic.stream.segment.birdsong.segmenter import BirdsongSegmenter
 from echoic.stream.segment.birdsong.spectra import ShortTimeSpectra
@@ -176,6 +176,6 @@ def test_an_echo_does_not_join_syllables_wholesale():
 def test_a_background_that_rises_is_not_taken_for_an_echo():
     recording = sorted((SHARED / "data/song/gy6or6/train").glob("*.flac"))[0]
     samples, rate = soundfile.read(recording, frames=6 * RATE, dtype="float32")
-    truth = np.array([row.onset for row in read_table(recording.with_suffix(".csv")) if row.offset < 6])
+    truth = np.array([row.onset for row in read_annotation(recording.with_suffix(".csv")) if row.offset < 6])
     found = np.array(onsets(np.pad(samples, rate), rate)) - 1
     assert np.abs(found - truth[:, None]).min(axis=1).max() < 0.01

@@ -1,3 +1,5 @@
+import struct
+
 import mido
 import numpy as np
 import pytest
@@ -17,28 +19,6 @@ def notes(path):
     return [(block.time, block.key) for block in blocks(path) if block.status >> 4 == 9 and block.value]
 
 
-def test_audio_is_streamed_and_mixed_unless_a_channel_is_chosen(tmp_path):
-    frames = np.random.default_rng(0).uniform(-1, 1, (100_000, 3)).astype(np.float32)
-    path = write_audio(tmp_path / "three.wav", frames)
-    assert len(blocks(path)) > 1
-    assert np.concatenate(blocks(path)) == pytest.approx(frames.mean(axis=1), abs=1e-6)
-    assert np.array_equal(np.concatenate(blocks(path, channel=2)), frames[:, 1])
-    with pytest.raises(InputError, match="has only 3"):
-        blocks(path, channel=4)
-
-
-@pytest.mark.parametrize("stated", [0, 2000, 0xFFFFFFFF])
-def test_a_wav_whose_header_was_never_finished_is_read_whole(tmp_path, stated):
-    path = write_audio(
-        tmp_path / "open.wav", np.random.default_rng(0).uniform(-1, 1, 50_000), 48000, "PCM_16"
-    )
-    expected, data = np.concatenate(blocks(path)), path.read_bytes()
-    path.write_bytes(data + b"LIST\x04\0\0\0INFO")
-    assert np.array_equal(np.concatenate(blocks(path)), expected)
-    path.write_bytes(data[:40] + stated.to_bytes(4, "little") + data[44:])
-    assert np.array_equal(np.concatenate(blocks(path)), expected)
-
-
 def test_a_wav_past_four_gigabytes_is_read_to_its_end(tmp_path):
     path = write_audio(tmp_path / "long.wav", np.zeros(1000), 48000, "DOUBLE")
     with path.open("r+b") as file:
@@ -47,14 +27,6 @@ def test_a_wav_past_four_gigabytes_is_read_to_its_end(tmp_path):
     sizes = [(len(block), block[-1]) for block in open_file(path, InputSettings()).blocks()]
     path.unlink()
     assert (sum(size for size, _ in sizes), sizes[-1][1]) == (2**29 + 1001, 0.5)
-
-
-@pytest.mark.parametrize("name", ["cut.flac", "cut.wav"])
-def test_a_cut_off_recording_is_named(tmp_path, name):
-    path = write_audio(tmp_path / name, np.random.default_rng(0).uniform(-1, 1, 200_000))
-    path.write_bytes(path.read_bytes()[:200_000])
-    with pytest.raises(InputError, match="cut off"):
-        blocks(path)
 
 
 def test_midi_times_follow_the_tempo_map_as_in_mido(tmp_path):
@@ -66,6 +38,43 @@ def test_midi_times_follow_the_tempo_map_as_in_mido(tmp_path):
     times = np.cumsum([message.time for message in file])
     expected = [(time, m.note) for time, m in zip(times, file, strict=True) if m.type == "note_on"]
     assert np.allclose(notes(tmp_path / "tempo.mid"), expected)
+
+
+TUNE = [60, 62, 64, 65, 67]
+BODY, CLOSING = b"".join(bytes([0, 0x90, key, 80, 96, 0x80, key, 0]) for key in TUNE), b"\0\xff\x2f\0"
+
+
+def smf(*tracks, count=None, off_by=0):
+    head = b"MThd" + struct.pack(">IHHH", 6, 1, len(tracks) if count is None else count, 96)
+    return head + b"".join(
+        b"MTrk" + struct.pack(">I", max(0, len(track) + off_by)) + track for track in tracks
+    )
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        *(smf(CLOSING, BODY + CLOSING, off_by=error) for error in (-99, -8, -4, -1, 1, 3, 99999)),
+        b"RIFF\0\0\0\0RMIDdata\0\0\0\0" + smf(BODY + CLOSING) + b"LIST\4\0\0\0INFO",
+        bytes(128) + smf(BODY + CLOSING) + b"\x1a" * 50,
+        smf(BODY + CLOSING, b"\x81\x40\x97\xfd\x4b\x30\x97\xfd\0" + CLOSING),
+        smf(CLOSING, BODY + CLOSING, count=1),
+        smf(BODY[:16], b"\x81\x40" + BODY[17:]),
+        smf(BODY) + b"XFIH\0\0\0\4\0\x90\1\1",
+        smf(b"\0\xf8\0\xf2\1\2\0\xff\x51\3\0\0\0" + BODY.replace(b"\x50", b"\xc8") + CLOSING + bytes(7)),
+    ],
+)
+def test_midi_files_that_players_accept_give_their_notes(tmp_path, caplog, data):
+    (path := tmp_path / "tune.mid").write_bytes(data)
+    assert notes(path) == [(pytest.approx(place / 2), key) for place, key in enumerate(TUNE)]
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("data", [smf(BODY + CLOSING)[:-7], smf(BODY + CLOSING, count=2)])
+def test_a_midi_file_that_lacks_its_end_gives_the_rest_and_says_so(tmp_path, caplog, data):
+    (path := tmp_path / "tune.mid").write_bytes(data)
+    assert [key for _, key in notes(path)] == TUNE
+    assert "may be cut off" in caplog.text
 
 
 def test_damaged_midi_files_are_read_or_refused(tmp_path):

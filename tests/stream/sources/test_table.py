@@ -7,7 +7,7 @@ from echoic.formats.table import read_table
 
 def read(tmp_path, text, encoding="utf-8"):
     (tmp_path / "table.csv").write_bytes(text.encode(encoding))
-    return read_table(tmp_path / "table.csv")
+    return read_table(tmp_path / "table.csv")[""]
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from echoic.cli.common import (
     check_folder_of,
     check_settings,
     complain,
+    first_stream,
     print_table,
     settings_from,
 )
@@ -140,10 +141,10 @@ def agreement(
     assignments: Assignments = None,
 ) -> None:
     """Print Cohen's and Fleiss's kappa between sets of labels, as JSON."""
-    check_settings(config, assignments)
+    settings = first_stream(config, assignments)
     from echoic.offline.scoring.raters import agreement as measure
 
-    print(json.dumps(measure(raters), indent=2, ensure_ascii=False))
+    print(json.dumps(measure(raters, settings.input), indent=2, ensure_ascii=False))
 
 
 def context_test(

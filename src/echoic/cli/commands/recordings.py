@@ -53,7 +53,7 @@ def annotate(
         Path, typer.Option(metavar="FOLDER", help="Where to write. No file there is ever replaced.")
     ],
     kind: Annotated[
-        Literal["csv", "audacity", "raven", "textgrid", "notmat"], typer.Option("--format")
+        Literal["csv", "das", "audacity", "raven", "textgrid", "notmat"], typer.Option("--format")
     ] = "csv",
     preset: Preset = None,
     model: Model = None,
@@ -65,17 +65,19 @@ def annotate(
     settings = settings_from(preset, config, assignments, {"model": model}, usual="birdsong")
     from echoic.cli.progress import SkippedFiles, tracked
     from echoic.errors import EchoicError
-    from echoic.formats.annotations import rows_of, write_annotation
+    from echoic.formats.annotations import is_part, rows_of, write_annotation
     from echoic.formats.files import recordings
     from echoic.offline.analyse import events_by_file
 
     with SkippedFiles() as skipped:
-        files = tracked(recordings(paths), "Labelling")
+        files = tracked(recordings(paths, settings.input, by_time=continuous), "Labelling")
         for path, origin, events in events_by_file(
             files, settings, continuous=continuous, on_error=skipped.add
         ):
             try:
-                print(write_annotation(path, rows_of(events, origin), origin.rate, kind, out))
+                beside = path.parent.parent if is_part(path) else path.parent
+                within = next((beside.relative_to(top) for top in paths if beside.is_relative_to(top)), "")
+                print(write_annotation(path, rows_of(events, origin), origin.rate, kind, out / within))
             except EchoicError as error:
                 skipped.add(error)
 
@@ -107,7 +109,7 @@ def export(
         Path | None, typer.Argument(metavar="[EVENTS.jsonl]", help="Default: the stream's log.")
     ] = None,
     kind: Annotated[
-        Literal["csv", "jsonl", "bids", "table", "audacity", "raven", "textgrid", "notmat"],
+        Literal["csv", "jsonl", "bids", "table", "das", "audacity", "raven", "textgrid", "notmat"],
         typer.Option("--format"),
     ] = "csv",
     out: Annotated[
@@ -148,4 +150,5 @@ def export(
     elif kind == "bids":
         event_tables.write_bids(records, out, zero)
     else:
-        print(*event_tables.write_annotations(records, "csv" if kind == "table" else kind, out), sep="\n")
+        form = "csv" if kind == "table" else kind
+        print(*event_tables.write_annotations(records, form, out, is_live=not events), sep="\n")

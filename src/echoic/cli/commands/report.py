@@ -42,7 +42,7 @@ def report(
     check_page_destination(out)
     is_log = not paths or [path.suffix.lower() for path in paths] == [".jsonl"]
     if (since or until) and not is_log:
-        raise SettingsError("--since and --until are for a log: recordings carry no date")
+        raise SettingsError("--since and --until are for a log, or for the .jsonl that `analyse` writes")
     options = {"model": model, "stream": stream, "state": state}
     settings = settings_from(
         preset, config, assignments, options, usual="birdsong" if is_log or model else None
@@ -53,11 +53,12 @@ def report(
     from echoic.offline.report.sources import of_log, of_recordings
 
     with SkippedFiles() as skipped:
-        if paths and not is_log:
-            text = of_recordings(tracked(recordings(paths), "Listening"), settings, skipped.add)
+        files = recordings(paths, settings.input, by_time=True) if paths and not is_log else []
+        if files:
+            text = of_recordings(tracked(files, "Listening"), settings, skipped.add)
         else:
             text = of_log(logged_events(paths[0] if paths else None, settings, since, until), settings)
-        if skipped.count and (out.exists() or skipped.count == len(recordings(paths or []))):
+        if skipped.count and (out.exists() or skipped.count == len(files)):
             raise OutputError(f"{out} is left as it was, as not every file could be read")
         write_page(out, text)
 

@@ -139,7 +139,11 @@ def bouts_of(paths: Paths, settings: Settings, on_error: OnError | None = None) 
     """As the detector is given them. Calls are left out."""
     heard: list[Observation] = []
     analyser = Analyser(settings, continuous=True, observer=heard.append)
-    for _ in (batch for path in recordings(paths) for batch in analyser.batches(path, on_error)):
+    for _ in (
+        batch
+        for path in recordings(paths, settings.input, by_time=True)
+        for batch in analyser.batches(path, on_error)
+    ):
         if len(heard) >= MOST_SOUNDS:
             break
     if kind_of(settings).is_song:

@@ -9,7 +9,8 @@ import soundfile
 
 from echoic.compiled import Integers
 from echoic.errors import OutputError, SettingsError
-from echoic.formats.midi import MIDI_SUFFIXES, write_midi
+from echoic.formats.midi import write_midi
+from echoic.formats.names import MIDI_SUFFIXES
 from echoic.formats.writing import drafted
 from echoic.offline.experiments.stimuli import render_tones
 from echoic.stream.segment.pitch import hertz, semitones

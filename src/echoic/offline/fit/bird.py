@@ -13,7 +13,7 @@ from echoic.config.settings import Settings
 from echoic.detectors.regime.observations import LEVEL, Observation
 from echoic.errors import InputError, SettingsError
 from echoic.events import NOISE
-from echoic.formats.annotations import ANNOTATION_SUFFIXES
+from echoic.formats.annotations import is_annotation
 from echoic.formats.files import Paths, recordings
 from echoic.models.hmm.snapshot import Snapshot, snapshot_of_examples
 from echoic.offline.analyse import OnError
@@ -54,16 +54,16 @@ def fit(
     model, its label names are kept. Under another preset, or from tables, learn a corpus's sequences as a
     long-term model.
     """
-    found, rooms = recordings(paths), recordings(room)
-    if not kind_of(settings).is_song or all(path.suffix.lower() in ANNOTATION_SUFFIXES for path in found):
+    found, rooms = recordings(paths, settings.input), recordings(room, settings.input)
+    if not kind_of(settings).is_song or all(map(is_annotation, found)):
         if rooms:
             raise SettingsError("--room is for learning a bird from its recordings, and this is a corpus")
         return fit_corpus(found, settings, partial(progress, "Reading"), on_error)
     earlier = FittedModel.load(settings.model) if settings.model else None
     settings = earlier.applied_to(settings) if earlier else settings
     apart = {path.resolve() for path in rooms}
-    files = TrainingFiles([path for path in found if path.resolve() not in apart], settings.seed, on_error)
-    places = TrainingFiles(rooms + files.take_silent(), settings.seed, on_error)
+    files = TrainingFiles([path for path in found if path.resolve() not in apart], settings, on_error)
+    places = TrainingFiles(rooms + files.take_silent(), settings, on_error)
     with threadpool_limits(1, "blas"):  # The work is spread over the cores already.
         return _fit_bird(files, places, earlier, settings, labels, progress)
 
@@ -84,6 +84,10 @@ def _fit_bird(
     annotations = files.annotations() if labels else {}
     if labels and not annotations:
         raise InputError("--labels found no annotations: put NAME.csv or the like beside each NAME.wav")
+    if labels and all(row.label == NOISE for rows in annotations.values() for row in rows):
+        raise InputError(
+            "the annotations have times but no labels: set input.label_column, or leave out --labels"
+        )
     scale = scale_of(files.paths + places.paths, settings)
     birdsong = settings.birdsong.model_copy(update={"high_hz": scale.band.high_hz, "onset_shift_s": 0.0})
     settings = settings.model_copy(update={"birdsong": birdsong})

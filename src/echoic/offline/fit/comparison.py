@@ -40,7 +40,7 @@ def compare(
     on_error: OnError | None = None,
 ) -> list[Candidate]:
     """Fits every order and size to three bouts in four. The highest bound comes first."""
-    files = TrainingFiles(recordings(paths), settings.seed, on_error)
+    files = TrainingFiles(recordings(paths, settings.input), settings, on_error)
     heard = files.read(settings, None, files.annotations())
     corpus = Corpus.of(heard, settings.sequence.bout_gap)
     features = np.array([[sound.features[name] for name in PAPER_FEATURES] for sound in corpus.sounds])

@@ -21,9 +21,9 @@ MOST_SOUNDS = 30_000
 class TrainingFiles:
     """Recordings in an order that spreads over the set. One that fails is reported once and left out."""
 
-    def __init__(self, paths: list[Path], seed: int, on_error: OnError | None) -> None:
-        self._in_order, self._on_error = paths, on_error
-        self._paths = [paths[place] for place in np.random.default_rng(seed).permutation(len(paths))]
+    def __init__(self, paths: list[Path], settings: Settings, on_error: OnError | None) -> None:
+        self._in_order, self._input, self._on_error = paths, settings.input, on_error
+        self._paths = [paths[place] for place in np.random.default_rng(settings.seed).permutation(len(paths))]
 
     def _skip(self, path: Path, error: EchoicError) -> None:
         pass_on(error, self._on_error)
@@ -38,7 +38,7 @@ class TrainingFiles:
         silent = []
         for path in self.paths:
             with suppress(EchoicError):  # A faulty annotation matters only where it is used.
-                if annotation_of(path) == []:
+                if annotation_of(path, self._input) == []:
                     silent.append(path)
                     self._paths.remove(path)
         return silent
@@ -47,7 +47,7 @@ class TrainingFiles:
         found = {}
         for path in self.paths:
             try:
-                if rows := annotation_of(path):
+                if rows := annotation_of(path, self._input):
                     found[path] = rows
             except EchoicError as error:
                 self._skip(path, error)

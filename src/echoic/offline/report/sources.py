@@ -31,7 +31,7 @@ def of_log(events: Iterable[Logged], settings: Settings) -> str:
 
 def of_fit(paths: Paths, settings: Settings, model: Path) -> str:
     """The fit has named the files that cannot be read."""
-    files = recordings(paths)
+    files = recordings(paths, settings.input, by_time=True)
     more = _model_comparison(files, settings) if isinstance(load_model(model), FittedModel) else ()
     return of_recordings(files, settings.model_copy(update={"model": model}), lambda _: None, more)
 

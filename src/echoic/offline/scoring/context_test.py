@@ -33,9 +33,9 @@ def labelled_bouts(
     paths: Paths, settings: Settings, annotated: bool, on_error: OnError | None = None
 ) -> Iterator[list[str]]:
     """Each bout's labels: the model's, or those of the annotations beside the recordings."""
-    files = recordings(paths)
+    files = recordings(paths, settings.input)
     if annotated:
-        files = [found for path in files if (found := annotation_path(path))]
+        files = [found for path in files if (found := annotation_path(path, settings.input))]
         if not files:
             raise InputError("--labels found no annotations: put NAME.csv or the like beside each NAME.wav")
     bout: list[str] = []

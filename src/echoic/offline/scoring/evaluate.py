@@ -19,9 +19,9 @@ def annotated_runs(
 ) -> Iterator[tuple[list[Row], list[Event]]]:
     """Each annotated recording's annotation and events."""
     annotations = {}
-    for path in recordings(paths):
+    for path in recordings(paths, settings.input):
         try:
-            if rows := annotation_of(path):
+            if rows := annotation_of(path, settings.input):
                 annotations[path] = rows
         except EchoicError as error:
             pass_on(error, on_error)

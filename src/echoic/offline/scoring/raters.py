@@ -5,17 +5,18 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+from echoic.config.settings import InputSettings
 from echoic.errors import InputError
 from echoic.events import NOISE
 from echoic.formats.annotation_files import annotations_in
 from echoic.offline.scoring.measures import cohen_kappa, fleiss_kappa, onsets_of, pair_up
 
 
-def agreement(raters: Sequence[Path]) -> dict[str, Any]:
+def agreement(raters: Sequence[Path], settings: InputSettings) -> dict[str, Any]:
     """Each rater is an annotation, or a folder of them. Only sounds that all have labelled count."""
     if len(raters) < 2:
         raise InputError("agreement needs at least two annotations, or two folders of them")
-    sets = [annotations_in(rater) for rater in raters]
+    sets = [annotations_in(rater, settings) for rater in raters]
     labels: list[list[str]] = [[] for _ in raters]
     for name in sorted(set.intersection(*map(set, sets))):
         tables = [[row for row in found[name] if row.label != NOISE] for found in sets]

@@ -22,14 +22,14 @@ class Rehearsal:
     """A rule's targets are the annotated syllables that have its label and context."""
 
     def __init__(self, settings: Settings) -> None:
-        self._bout_gap = settings.sequence.bout_gap or np.inf
+        self._input, self._bout_gap = settings.input, settings.sequence.bout_gap or np.inf
         rules = {name: rule for name, rule in settings.rules.items() if rule.on != "change"}
         self._rules = [Pattern(name, rule, has_early=True) for name, rule in rules.items()]
         self._counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._delays: defaultdict[str, list[float]] = defaultdict(list)
 
     def add(self, path: Path, events: Sequence[Event]) -> None:
-        if not self._rules or not (truth := annotation_of(path)):
+        if not self._rules or not (truth := annotation_of(path, self._input)):
             return
         onsets = onsets_of(truth)
         for rule in self._rules:

@@ -31,7 +31,7 @@ class Input:
             return
         for stream in self.streams:
             try:
-                stream.attach(self.source)
+                stream.attach(self.source, is_shared=len(self.streams) > 1)
             except EchoicError as error:
                 if alone:
                     raise

@@ -5,21 +5,21 @@ import time
 import numpy as np
 
 from echoic.blocks import Block, Lost
-from echoic.formats.reader import one_channel
+from echoic.formats.channels import ChannelPicker
 from echoic.stream.live.fan_out import FanOut
 from echoic.stream.live.health import InputMeter
 from echoic.stream.live.silence import SilenceWatch
 from echoic.stream.live.status import InputState
 from echoic.stream.sources.base import Source
-from echoic.stream.sources.microphone import Microphone
 
 
 class Session:
-    def __init__(self, source: Source, fan_out: FanOut, *, is_ambient: bool) -> None:
+    def __init__(self, source: Source, fan_out: FanOut, *, is_ambient: bool, is_shared: bool) -> None:
         """Digital silence is a fault only in ambient sound. Between tones on a line input it is not."""
         self.source, self.fan_out, self.pipeline = source, fan_out, fan_out.pipeline
         self._input = self.pipeline.settings.input
-        self._channel = self._input.channel or (1 if isinstance(source, Microphone) else None)
+        channel = self._input.channel or (1 if is_shared else None)  # The others are then other cages.
+        self._picker, self._next_remark = ChannelPicker(source.origin.name, channel), self._input.silent_after
         self.meter: InputMeter | None = None
         self.silence: SilenceWatch | None = None
         if source.origin.kind == "audio":
@@ -36,7 +36,10 @@ class Session:
     def feed(self, block: Block) -> None:
         pipeline, out = self.pipeline, self.fan_out
         if self.meter and isinstance(block, np.ndarray):
-            block = one_channel(block, self._channel) if block.ndim == 2 else block
+            block = self._picker.pick(block) if block.ndim == 2 else block
+            if pipeline.time > self._next_remark:
+                self._next_remark += self._input.silent_after
+                self._picker.remark()
             self.meter.hear(block)
             out.recent.hear(block, pipeline)
             if out.clips:
@@ -51,6 +54,7 @@ class Session:
 
     def finish(self) -> None:
         pipeline, send = self.pipeline, self.fan_out.send
+        self._picker.remark()
         if self.silence and self.silence.since is not None:
             send(pipeline.report_silence(self.silence.since))
         if self.source.owes_gap:

@@ -67,7 +67,7 @@ class LiveStream:
     def has_long_been_silent(self) -> bool:
         return bool(self.session and self.session.silence and self.session.silence.is_long)
 
-    def attach(self, source: Source) -> None:
+    def attach(self, source: Source, *, is_shared: bool) -> None:
         settings, origin, outlets = self.settings, source.origin, self.outlets
         if self._arming.is_wanted:
             check_armable(settings, origin)
@@ -91,7 +91,7 @@ class LiveStream:
         self._arming.govern(fan_out.actor)
         outlets.begin_run(pipeline.settings, origin.name, model_hash)
         self.session, self.state, self.error = (
-            Session(source, fan_out, is_ambient=is_ambient),
+            Session(source, fan_out, is_ambient=is_ambient, is_shared=is_shared),
             "listening",
             "",
         )

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from echoic.config.settings import Settings
 from echoic.errors import SettingsError
+from echoic.formats.channels import check_channel
 from echoic.formats.files import open_file
-from echoic.formats.reader import check_channel
 from echoic.stream.segment.registry import kind_of
 from echoic.stream.sources.base import Source
 from echoic.stream.sources.microphone import Microphone
@@ -35,7 +35,7 @@ def open_source(streams: Sequence[Settings]) -> Source:
     """`mic[:NAME]`, `midi[:PORT]`, `-` or `command` for raw PCM, `mqtt`, or a file to play in real time."""
     text, settings = streams[0].source or "", streams[0].input
     kind, _, name = text.partition(":")
-    channels = max(stream.input.channel or 1 for stream in streams)
+    channels = max(channel if isinstance(channel := stream.input.channel, int) else 1 for stream in streams)
     if len({(stream.input.rate, stream.input.channels, stream.input.format) for stream in streams}) > 1:
         raise SettingsError(
             f"the streams on {text} must agree on input.rate, input.channels and input.format"

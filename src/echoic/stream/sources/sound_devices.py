@@ -68,5 +68,8 @@ def _on_a_card(name: str, kind: str, present: list[Card]) -> Any:
 
 
 def channels_to_open(device: dict[str, Any], kind: str, needed: int) -> int:
-    """Asked for some of a card's channels, WASAPI refuses and Windows's other systems may mix them."""
-    return max(needed, device[f"max_{kind}_channels"]) if system_of(device) in WINDOWS_SYSTEMS else needed
+    """Asked for some of a card's channels WASAPI refuses, and asked for one input many systems mix two."""
+    present: int = device[f"max_{kind}_channels"]
+    if system_of(device) in WINDOWS_SYSTEMS:
+        return max(needed, present)
+    return max(needed, min(2, present)) if kind == "input" else needed
