@@ -6,7 +6,9 @@ from pydantic import Field, field_validator
 
 from echoic.config.section import Section
 
-FEATURES = ("duration", "frequency_hz", "level_db", "notes", "pitch", "velocity", "wiener_entropy")
+TEXTURES = ("frequency_modulation", "amplitude_modulation", "goodness_of_pitch")
+"""Birdsong has these only where a rule or a test asks for one."""
+FEATURES = ("duration", "frequency_hz", "level_db", "notes", "pitch", "velocity", "wiener_entropy", *TEXTURES)
 
 
 class DriftSettings(Section):

@@ -1,9 +1,10 @@
 """Settings of early decisions, trigger rules and their actions."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, PositiveFloat, field_validator, model_validator
 
 from echoic.config.change import FEATURES
 from echoic.config.section import Section
@@ -39,15 +40,11 @@ class Stimulus(Section):
         return self
 
 
-class Rule(Section):
-    on: Literal["early", "surprise", "change"] | None = None
-    """The event to judge. Unset, it is `early` where such events exist and suffice, else `surprise`."""
-    label: tuple[str, ...] = ()
-    """The sound's label, or a list of labels that will do. Unset or `*`, any but `-`."""
-    after: tuple[str, ...] = Field(default=(), max_length=64)
-    """The labels just before it in the bout: `"ab"` or `["a", "b"]`. `*` is any one, and `a|b` either."""
-    within: Literal["song", "any"] = "song"
-    """For birdsong audio: `any` lets the rule fire on calls and on a bout's first sound too."""
+KNOWN_LATE = ("surprise", "duration")
+ANCHOR = "^"
+
+
+class Condition(Section):
     feature: str | None = None
     """A feature to compare, such as `frequency_hz`; or `surprise`, the noise-free information content."""
     at: float = Field(default=0.02, gt=0, le=0.5)
@@ -60,6 +57,60 @@ class Rule(Section):
     """The feature must exceed this percentile of this rule's last 200 values. The first 20 only learn."""
     below_percentile: float | None = Field(default=None, ge=0, le=100)
     """The feature must be under this percentile of them."""
+    band_hz: tuple[PositiveFloat, PositiveFloat] | None = None
+    """Where to seek the fundamental at `at`. Unset, it is within a fifth of the model's for that syllable."""
+    harmonic: int | None = Field(default=None, ge=1, le=32)
+    """Measure this harmonic alone, and divide by its number. Unset, all count."""
+
+    @model_validator(mode="after")
+    def _can_hold(self) -> Self:
+        limits = (self.above, self.below, self.above_percentile, self.below_percentile)
+        if (self.feature is None) != all(limit is None for limit in limits):
+            raise ValueError("a feature needs above, below or a percentile, and those need a feature")
+        if self.feature not in (None, "surprise", *FEATURES):
+            raise ValueError(
+                f"no event has the feature {self.feature}: choose surprise, {', '.join(FEATURES)}"
+            )
+        for least, most in ((self.above, self.below), (self.above_percentile, self.below_percentile)):
+            if least is not None and most is not None and least >= most:
+                raise ValueError(
+                    f"nothing is above {least:g} and below {most:g}: swap them, or write two rules"
+                )
+        if (self.band_hz or self.harmonic) and self.feature != "frequency_hz":
+            raise ValueError("band_hz and harmonic are for the feature frequency_hz")
+        if self.band_hz and self.band_hz[0] * 1.02 > self.band_hz[1]:
+            raise ValueError("band_hz is its lower edge and then its upper, at least 2% apart")
+        return self
+
+    @property
+    def is_known_early(self) -> bool:
+        return self.feature not in KNOWN_LATE
+
+
+def span_of_hours(text: str) -> tuple[int, int]:
+    """In minutes since midnight. It may run over midnight."""
+    clock = r"\s*([01]?\d|2[0-4])(?::([0-5]\d))?\s*"
+    if match := re.fullmatch(f"{clock}[-\N{EN DASH}]{clock}", text):
+        start, end = (60 * int(match[group]) + int(match[group + 1] or 0) for group in (1, 3))
+        if start != end and max(start, end) <= 24 * 60:
+            return start, end
+    raise ValueError('write them as "07:00-12:30"')
+
+
+class Rule(Condition):
+    on: Literal["early", "surprise", "change"] | None = None
+    """The event to judge. Unset, it is `early` where such events exist and suffice, else `surprise`."""
+    label: tuple[str, ...] = ()
+    """The sound's label, or a list of labels that will do. Unset or `*`, any but `-`."""
+    after: tuple[str, ...] = Field(default=(), max_length=64)
+    """The labels just before it in the bout: `"ab"` or `["a", "b"]`. `*` is any one, `a|b` either, `b+` one
+    or more, and a first `^` the bout's start."""
+    within: Literal["song", "any"] = "song"
+    """For birdsong audio: `any` lets the rule fire on calls and on a bout's first sound too."""
+    also: tuple[Condition, ...] = Field(default=(), max_length=16)
+    """More conditions that must hold too, such as `[{ feature = "level_db", above = -40 }]`."""
+    hours: tuple[str, ...] = ()
+    """When it may fire, such as `"07:00-12:30"` or a list of those, in `input.time_zone`. Unset, always."""
     signal: str | None = None
     """On `change`, the signal that must have changed."""
     delay: float = Field(default=0.0, ge=0, le=60)
@@ -72,6 +123,8 @@ class Rule(Section):
     """The share of firings that are catch trials, with no action. They follow from `seed`."""
     play: Stimulus | None = None
     """Action: a sound on the duplex stream."""
+    play_one_of: tuple[Stimulus, ...] = Field(default=(), max_length=100)
+    """Action: one of these sounds, each written as `play` is. The draws follow from `seed`."""
     mqtt_topic: Annotated[str, Field(pattern=r"^[^#+$\x00-\x1f][^#+\x00-\x1f]{0,999}$")] | None = None
     """Action: publish on this topic."""
     mqtt_payload: str | None = Field(default=None, max_length=65_536)
@@ -96,25 +149,34 @@ class Rule(Section):
             return [str(label) for label in after] if isinstance(after, list | tuple) else [str(after)]
         if after.isdecimal() and len(after) > 1:
             raise ValueError(f'"{after}" could be one label or several: write a list, such as ["{after}"]')
-        return after.split() if " " in after or "|" in after else list(after)
+        return after.split() if " " in after or "|" in after else re.findall(r"(?s).\+?", after)
+
+    @field_validator("hours", mode="before")
+    @classmethod
+    def _as_spans(cls, hours: object) -> object:
+        spans = [str(span) for span in hours] if isinstance(hours, list | tuple) else str(hours).split(",")
+        return [span for span in spans if span_of_hours(span)]
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        return (self, *self.also) if self.feature else self.also
+
+    @property
+    def stimuli(self) -> tuple[Stimulus, ...]:
+        return (self.play,) if self.play else self.play_one_of
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        limits = (self.above, self.below, self.above_percentile, self.below_percentile)
-        if (self.feature is None) != all(limit is None for limit in limits):
-            raise ValueError("a feature needs above, below or a percentile, and those need a feature")
-        if self.feature not in (None, "surprise", *FEATURES):
-            raise ValueError(
-                f"no event has the feature {self.feature}: choose surprise, {', '.join(FEATURES)}"
-            )
-        for least, most in ((self.above, self.below), (self.above_percentile, self.below_percentile)):
-            if least is not None and most is not None and least >= most:
-                raise ValueError(
-                    f"nothing is above {least:g} and below {most:g}: swap them, or write two rules"
-                )
-        if self.on == "early" and self.feature in ("surprise", "duration"):
-            raise ValueError(f"{self.feature} is not known early: use on = surprise")
-        if self.on == "change" and (self.label or self.after or self.feature):
+        for condition in self.conditions:
+            if not condition.feature:
+                raise ValueError("each condition in also needs a feature")
+            if self.on == "early" and not condition.is_known_early:
+                raise ValueError(f"{condition.feature} is not known early: use on = surprise")
+        if ANCHOR in self.after[1:] or f"{ANCHOR}+" in self.after:
+            raise ValueError(f"{ANCHOR} is the bout's start, so in after it stands first, and alone")
+        if self.play and self.play_one_of:
+            raise ValueError("give play or play_one_of, not both")
+        if self.on == "change" and (self.label or self.after or self.conditions):
             raise ValueError("a rule on change takes only a signal")
         if self.signal and self.on != "change":
             raise ValueError("signal needs on = change")

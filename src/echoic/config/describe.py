@@ -25,4 +25,12 @@ def as_toml(section: BaseModel, name: str = "") -> str:
 
 
 def _literal(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(", ", " = "))
+    if isinstance(value, list):
+        return f"[{', '.join(map(_literal, value))}]"
+    if isinstance(value, dict):
+        return (
+            "{"
+            + ", ".join(f"{_literal(key)} = {_literal(own)}" for key, own in value.items() if own is not None)
+            + "}"
+        )
+    return json.dumps(value, ensure_ascii=False)

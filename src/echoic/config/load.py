@@ -15,7 +15,7 @@ from echoic.errors import SettingsError
 
 LARGEST_FILE = 1_000_000
 MOST_STREAMS = 256
-PATH_KEYS = ("model", "state", "file", "jsonl", "ca_file", "password_file")
+PATH_KEYS = ("model", "state", "file", "jsonl", "ca_file", "password_file", "folder")
 NAMED_BY_USERS = ("rules", "streams")
 
 
@@ -114,9 +114,10 @@ def _streams(given: dict[str, Any]) -> dict[str, Any]:
 def _anchored(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Paths in a settings file count from its folder."""
     for key, value in table.items():
-        if isinstance(value, dict):
-            _anchored(value, folder)
-        elif key in PATH_KEYS and isinstance(value, str) and value != "-":
+        for part in value if isinstance(value, list) else [value]:
+            if isinstance(part, dict):
+                _anchored(part, folder)
+        if key in PATH_KEYS and isinstance(value, str) and value != "-":
             # Unlike Path's, this leaves `~bird.npz` as it is.
             table[key] = str(folder / os.path.expanduser(value))  # noqa: PTH111
     return table
@@ -161,5 +162,7 @@ def _merge(base: Mapping[str, Any], changes: Mapping[str, Any], names: bool = Fa
             value = _merge(
                 below if isinstance(below, Mapping) else {}, value, not names and key in NAMED_BY_USERS
             )
+        elif isinstance(value, list):
+            value = [_merge({}, part) if isinstance(part, Mapping) else part for part in value]
         merged[key] = value
     return merged

@@ -10,6 +10,7 @@ from typing import Any, TextIO
 import msgspec
 
 from echoic.blocks import Row
+from echoic.config.change import TEXTURES
 from echoic.errors import InputError, OutputError
 from echoic.events import NOISE, Surprise
 from echoic.formats.annotations import write_annotation
@@ -28,6 +29,8 @@ COLUMNS = (
     *("signal", "direction", "change_index", "change_onset", "before", "after", "cause", "sounds"),
     *("rule", "catch", "outcome", "action", "reason", "kind"),
     "summary",
+    *("value", "limit", "stimulus"),
+    *TEXTURES,
 )
 BIDS_COLUMNS: dict[str, dict[str, str]] = {
     "onset": {"Description": "From the start of the stream, or from --zero.", "Units": "s"},

@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from echoic.config.change import ChangeSettings
-from echoic.config.closed_loop import Rule
+from echoic.config.closed_loop import ANCHOR, Rule
 from echoic.config.settings import Settings
 from echoic.detectors.regime import observations as signals
+from echoic.detectors.rules.matching import choices_of
 from echoic.errors import SettingsError
 
 OF_ANY_STREAM = (signals.SEQUENCE, signals.TRANSITIONS, signals.ACOUSTIC, signals.TEMPO, signals.REJECTIONS)
@@ -26,7 +27,7 @@ class Vocabulary(NamedTuple):
 
 
 def labels_named(rule: Rule, known: Collection[str] = ()) -> Iterator[str]:
-    steps = (choice for step in rule.after if step not in known for choice in step.split("|"))
+    steps = (choice for step in rule.after if step not in (ANCHOR, *known) for choice in choices_of(step))
     return (label for label in (*rule.label, *steps) if label != "*")
 
 
@@ -35,8 +36,8 @@ def check_vocabulary(settings: Settings, vocabulary: Vocabulary) -> None:
     for feature in settings.change.features.keys() - set(vocabulary.features):
         raise SettingsError(f"change.features names {feature}, but these sounds have only {features}")
     for name, rule in settings.rules.items():
-        if rule.feature not in (None, "surprise", *vocabulary.features):
-            raise SettingsError(f"rules.{name} tests {rule.feature}, but can test only {features}, surprise")
+        for feature in {str(one.feature) for one in rule.conditions} - {"surprise", *vocabulary.features}:
+            raise SettingsError(f"rules.{name} tests {feature}, but can test only {features}, surprise")
         for label in labels_named(rule):
             if not re.fullmatch(vocabulary.label_pattern, label):
                 raise SettingsError(
@@ -65,9 +66,11 @@ def check_labels(rules: Mapping[str, Rule], known: Collection[str]) -> None:
 def check_moments(rules: Mapping[str, Rule], longest: Mapping[str, float]) -> None:
     """`longest` is each label's longest rendition, in seconds."""
     for name, rule in rules.items():
-        is_measured_early = rule.on != "surprise" and rule.feature not in (None, "surprise", "duration")
+        latest = max(
+            (one.at for one in rule.conditions if one.is_known_early and rule.on != "surprise"), default=0
+        )
         ends = [longest[label] for label in rule.label or longest if label in longest]
-        if is_measured_early and ends and rule.at > max(ends):
+        if ends and latest > max(ends):
             raise SettingsError(
-                f"rules.{name}.at is {rule.at:g} s, but the syllable lasts at most {max(ends):.3f} s"
+                f"rules.{name}.at is {latest:g} s, but the syllable lasts at most {max(ends):.3f} s"
             )

@@ -9,7 +9,7 @@ import numpy as np
 
 from echoic.blocks import Row
 from echoic.config.settings import Settings
-from echoic.detectors.rules.matching import Pattern
+from echoic.detectors.rules.matching import LONGEST_CONTEXT, Pattern
 from echoic.events import NOISE, Event, Trigger
 from echoic.formats.annotation_files import annotation_of
 from echoic.offline.scoring.measures import in_bouts, onsets_of
@@ -67,7 +67,7 @@ class Rehearsal:
         before: list[str] = []
         for place, row in enumerate(truth):
             if row.label != NOISE:
-                before = [] if row.onset - ended > self._bout_gap else before[-64:]
+                before = [] if row.onset - ended > self._bout_gap else before[-LONGEST_CONTEXT:]
                 if rule.matches(row.label, before):
                     targets.add(place)
                 before.append(row.label)

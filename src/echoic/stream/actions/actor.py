@@ -1,16 +1,17 @@
 """Carries out triggers, or says why it did not."""
 
 import asyncio
+import hashlib
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import mido
 
-from echoic.config.closed_loop import Rule
+from echoic.config.closed_loop import Rule, Stimulus
 from echoic.config.settings import Settings
 from echoic.errors import DeviceError, SettingsError
 from echoic.events import Decision, Trigger, to_json
@@ -34,7 +35,21 @@ class Ledger(Protocol):
 
 def _decision(trigger: Trigger, outcome: str, action: str | None, detail: str) -> Decision:
     reason = f"{trigger.reason}; {detail}" if detail else trigger.reason
-    return Decision(trigger.rule, trigger.index, trigger.decided, outcome, reason, action)
+    facts = {key: getattr(trigger, key) for key in ("source", "onset", "label", "value", "limit")}
+    return Decision(trigger.rule, trigger.index, trigger.decided, outcome, reason, action, **facts)
+
+
+class _Sound(NamedTuple):
+    number: int
+    seconds: float
+    ramp: float
+
+
+class Plan(NamedTuple):
+    """What a rule does."""
+
+    sounds: list[_Sound]
+    actions: dict[str, Action]
 
 
 class Actor:
@@ -58,7 +73,9 @@ class Actor:
         self._limits, rules = settings.actions, settings.rules.values()
         wants_lsl = settings.output.lsl or any(rule.lsl_marker for rule in rules)
         self.lsl = LslOutlets(settings.stream, source.clock) if wants_lsl else None
-        self._waiting: dict[int, Trigger] = {}
+        self._waiting: dict[int, tuple[Trigger, Plan]] = {}
+        self._sounds: dict[str, _Sound] = {}
+        self._notes: set[int] = set()
         self._waiting_lock = threading.Lock()
         self._box: TriggerBox | None = None
         self._midi: Any = None
@@ -68,32 +85,39 @@ class Actor:
             if any(rule.midi_note is not None for rule in rules):
                 self._midi = devices.enter_context(open_port(self._limits.midi_port, "output"))
                 devices.callback(self._midi.reset)
-            self._sounds = {
-                name: self._load(name, rule) for name, rule in settings.rules.items() if rule.play
-            }
-            self._actions = {name: self._actions_of(rule) for name, rule in settings.rules.items()}
+            self.plans = self.plans_for(settings.rules)
             self.close = devices.pop_all().close
+
+    def plans_for(self, rules: Mapping[str, Rule]) -> dict[str, Plan]:
+        """Loads their sounds. Nothing changes until these become `plans`."""
+        return {
+            name: Plan(
+                [self._load(name, stimulus) for stimulus in rule.stimuli], self._actions_of(name, rule)
+            )
+            for name, rule in rules.items()
+        }
 
     def act(self, trigger: Trigger) -> None:
         if trigger.catch or not self.armed:
             self._note(trigger, "catch" if trigger.catch else "disarmed")
             return
-        names = [*self._actions[trigger.rule], *(["play"] if trigger.rule in self._sounds else [])]
+        plan = self.plans[trigger.rule]
+        names = [*plan.actions, *(["play"] if plan.sounds else [])]
         if not names:
             self._note(trigger, "fired")
             return
         self._ledger.intend(
             [_decision(trigger, "unconfirmed", name, "no outcome was recorded") for name in names]
         )
-        if "play" in names:
-            self._play(trigger)
+        if plan.sounds:
+            self._play(trigger, plan.sounds[(trigger.stimulus or 1) - 1])
         if trigger.due > trigger.decided:
             delay = self._source.clock.moment(trigger.due) - time.perf_counter()
             with self._waiting_lock:
-                self._waiting[trigger.seq] = trigger
+                self._waiting[trigger.seq] = trigger, plan
             self._later(delay, self._run_if_waiting, trigger.seq)
         else:
-            self._run(trigger)
+            self._run(trigger, plan)
 
     def set_armed(self, armed: bool) -> None:
         """Disarming ends all that is playing or waiting, even if `arm` follows before its time."""
@@ -101,18 +125,17 @@ class Actor:
         if armed:
             return
         if isinstance(self._source, Microphone):
-            for number, _, ramp in self._sounds.values():
+            for number, _, ramp in tuple(self._sounds.values()):
                 self._source.cancel(number, ramp)
         with self._waiting_lock:
             waiting, self._waiting = self._waiting, {}
-        for trigger in waiting.values():
-            for name in self._actions[trigger.rule]:
+        for trigger, plan in waiting.values():
+            for name in plan.actions:
                 self._note(trigger, "disarmed", name)
         if self._box:
             self._box.lower()
-        if self._midi:
-            for note in {rule.midi_note for rule in self._settings.rules.values()} - {None}:
-                self._end_note(note)
+        for note in tuple(self._notes):
+            self._end_note(note)
 
     async def wind_down(self) -> None:
         """Disarm, and give a sound time to fade and the card time to tell of it."""
@@ -123,12 +146,12 @@ class Actor:
 
     def _run_if_waiting(self, seq: int) -> None:
         with self._waiting_lock:
-            trigger = self._waiting.pop(seq, None)
-        if trigger:
-            self._run(trigger)
+            waiting = self._waiting.pop(seq, None)
+        if waiting:
+            self._run(*waiting)
 
-    def _run(self, trigger: Trigger) -> None:
-        for name, action in self._actions[trigger.rule].items():
+    def _run(self, trigger: Trigger, plan: Plan) -> None:
+        for name, action in plan.actions.items():
             if not self.armed or self._lateness(trigger) > self._limits.late:
                 self._note(trigger, "late" if self.armed else "disarmed", name)
                 continue
@@ -148,9 +171,9 @@ class Actor:
     def _note(self, trigger: Trigger, outcome: str, action: str | None = None, detail: str = "") -> None:
         self._ledger.record(_decision(trigger, outcome, action, detail))
 
-    def _play(self, trigger: Trigger) -> None:
+    def _play(self, trigger: Trigger, sound: _Sound) -> None:
         assert isinstance(self._source, Microphone)
-        number, seconds, _ = self._sounds[trigger.rule]
+        number, seconds, _ = sound
         heard_for = seconds + self._source.round_trip + self._limits.echo
 
         def receipt(outcome: str, start: float) -> None:
@@ -161,10 +184,8 @@ class Actor:
 
         self._source.play(number, trigger.due, trigger.due + self._limits.late, receipt)
 
-    def _load(self, name: str, rule: Rule) -> tuple[int, float, float]:
-        """The stimulus's number, seconds and ramp."""
-        assert rule.play
-        if rule.play.level_db > self._limits.loudest_db:
+    def _load(self, name: str, stimulus: Stimulus) -> _Sound:
+        if stimulus.level_db > self._limits.loudest_db:
             raise SettingsError(
                 f"rules.{name}.play.level_db is above the cap: lower it, or raise actions.loudest_db"
             )
@@ -172,16 +193,30 @@ class Actor:
             raise SettingsError(
                 f"rules.{name} plays a sound, which needs a mic source; `analyse` can rehearse it"
             )
-        samples = render(rule.play, self._source.origin.rate, self._settings.seed)
-        number = self._source.load(samples, self._limits.output_channel)
-        return number, len(samples) / self._source.origin.rate, rule.play.ramp
+        self._require(name, "the sound output", self._source.outputs >= self._limits.output_channel)
+        samples = render(stimulus, self._source.origin.rate, self._settings.seed)
+        if (key := f"{stimulus.ramp} {hashlib.sha256(samples.tobytes()).hexdigest()}") not in self._sounds:
+            number = self._source.load(samples, self._limits.output_channel)
+            self._sounds[key] = _Sound(number, len(samples) / self._source.origin.rate, stimulus.ramp)
+        return self._sounds[key]
 
-    def _actions_of(self, rule: Rule) -> dict[str, Action]:
+    @staticmethod
+    def _require(name: str, device: str, is_open: object) -> None:
+        if not is_open:
+            raise SettingsError(
+                f"rules.{name} needs {device}, which is opened only at the start: restart with it"
+            )
+
+    def _actions_of(self, name: str, rule: Rule) -> dict[str, Action]:
         actions: dict[str, Action] = {}
         if rule.serial_byte is not None:
+            self._require(name, "the trigger box", self._box)
             actions["serial"] = partial(self._write_byte, rule.serial_byte)
         if rule.midi_note is not None:
+            self._require(name, "the MIDI port", self._midi)
+            self._notes.add(rule.midi_note)
             actions["midi"] = partial(self._play_note, rule.midi_note)
+        self._require(name, "LSL", self.lsl or not rule.lsl_marker)
         if (marker := rule.lsl_marker) and (lsl := self.lsl):
             actions["lsl"] = lambda trigger: lsl.mark(marker, trigger.onset)
         if rule.mqtt_topic:
@@ -209,6 +244,6 @@ class Actor:
         self._midi.send(mido.Message("note_on", note=note, velocity=100))
         self._later(self._limits.midi_duration, self._end_note, note)
 
-    def _end_note(self, note: int | None) -> None:
+    def _end_note(self, note: int) -> None:
         if not self._midi.closed:
             self._midi.send(mido.Message("note_off", note=note))

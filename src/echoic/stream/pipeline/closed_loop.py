@@ -1,50 +1,78 @@
 """The pipeline's closed-loop side: early labels, trigger rules, and deafness to our own playback."""
 
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
 from typing import Any
 
+from dateutil.tz import gettz
+
 from echoic.compiled import Floats
+from echoic.config.closed_loop import Condition, Rule, span_of_hours
 from echoic.config.settings import Settings
 from echoic.detectors.rules.checks import check_labels, check_moments, check_signals
-from echoic.detectors.rules.judging import Judge
-from echoic.detectors.rules.matching import Match, Matcher
+from echoic.detectors.rules.judging import Judge, Verdict
+from echoic.detectors.rules.matching import Match, Matcher, Reading
 from echoic.events import NOISE, Change, Decision, Early, Event, Surprise, Trigger
+from echoic.formats.notices import notify
 from echoic.stream.pipeline.early import EarlyLabeller
 from echoic.stream.pipeline.expectation import Expectation
 from echoic.stream.pipeline.fitted import FittedModel
 from echoic.stream.segment.registry import kind_of
 from echoic.stream.segment.sounds import Glimpse, Glimpses, Named
 
-MEASURED_SECONDS = 0.012
-
 
 class ClosedLoop:
     def __init__(
-        self, settings: Settings, model: FittedModel | None, judge: Judge, emit: Callable[..., Event]
+        self,
+        settings: Settings,
+        model: FittedModel | None,
+        judge: Judge,
+        emit: Callable[..., Event],
+        utc: Callable[[float], datetime | None],
     ) -> None:
-        self._rules, self._judge, self._emit = settings.rules, judge, emit
+        self._settings, self._model, self._judge, self._emit, self._utc = settings, model, judge, emit, utc
         self._early = settings.early.enabled
         self._labeller = EarlyLabeller(model, settings) if model and model.early else None
         self._own_labels = frozenset(model.labels if model else ())
-        if model:
-            check_labels(settings.rules, model.labels)
-            by_length = sorted(model.baseline, key=lambda sound: sound.duration) if self._early else ()
-            check_moments(settings.rules, {sound.label: sound.duration for sound in by_length})
-        check_signals(settings.rules, settings.change, is_song=kind_of(settings).is_song)
+        self._check(settings.rules)
+        self._rules: Mapping[str, Rule] = settings.rules
         self._withheld: deque[Decision] = deque(maxlen=10_000)
         self._sound: dict[str, Any] = {}
         self.early_label: str | None = None
 
+    def _check(self, rules: Mapping[str, Rule]) -> None:
+        if model := self._model:
+            check_labels(rules, model.labels)
+            by_length = sorted(model.baseline, key=lambda sound: sound.duration) if self._early else ()
+            check_moments(rules, {sound.label: sound.duration for sound in by_length})
+        check_signals(rules, self._settings.change, is_song=kind_of(self._settings).is_song)
+
     def attend(self, glimpses: Glimpses | None) -> None:
         """Prepare for a source."""
+        self._describer = glimpses
         self._glimpses = glimpses if glimpses and (self._labeller or glimpses.names_sounds) else None
         self._matcher = Matcher(self._rules, has_early=self._early and self._glimpses is not None)
+        self._ask_for_features()
         self._has_own_sound = False
         """Whether the bout has had one of the model's labels."""
         if self._labeller:
             self._labeller.reset()
         self._playbacks: deque[tuple[float, float]] = deque(maxlen=1000)
+
+    def _ask_for_features(self) -> None:
+        tested = (str(condition.feature) for rule in self._rules.values() for condition in rule.conditions)
+        if self._describer:
+            self._describer.describe({*tested, *self._settings.change.features})
+
+    def change(self, rules: Mapping[str, Rule], now: float) -> None:
+        """A refusal changes nothing."""
+        self._check(rules)
+        for match in self._matcher.change(rules):
+            self._withhold(match, now, self.early_label, "the rule was changed")
+        self._rules = rules
+        self._judge.change(rules)
+        self._ask_for_features()
 
     def mask(self, start: float, end: float) -> None:
         self._playbacks.append((start, end))
@@ -84,9 +112,16 @@ class ClosedLoop:
             and (found := labeller.hear(glimpse, expectation, epoch + glimpse.onset))
         ):
             self.named(Named(glimpse.onset, glimpse.decided, *found))
-        while (at := matcher.next_measurement) is not None and at <= glimpse.decided - glimpse.onset:
-            features = glimpses.measure(glimpse, at, MEASURED_SECONDS)
-            self._act(matcher.on_measurement(at, features), glimpse.decided, self.early_label)
+
+        def measure(condition: Condition) -> Reading:
+            usual = self._model.contours.at(self.early_label, condition.at) if self._model else None
+            return glimpses.measure(glimpse, condition, usual)
+
+        self._act(
+            matcher.on_measurement(glimpse.decided - glimpse.onset, measure),
+            glimpse.decided,
+            self.early_label,
+        )
         if not (labeller and labeller.undecided) and matcher.next_measurement is None:
             glimpses.want(False)
 
@@ -103,7 +138,7 @@ class ClosedLoop:
             values = sound.features | {"surprise": sound.ppm.information_content_noise_free}
             self._act(self._matcher.on_surprise(sound.label, values), sound.decided, sound.label)
         for match in self._matcher.end_sound(None if sound.label == NOISE else sound.label):
-            self._withhold(match, sound.decided, f"{match.reason}, but it could not be measured")
+            self._withhold(match, sound.decided, self.early_label, "it could not be measured")
 
     def end_bout(self) -> None:
         self._has_own_sound = False
@@ -115,23 +150,57 @@ class ClosedLoop:
     def _act(self, matches: Iterable[Match], decided: float, label: str | None) -> None:
         for match in matches:
             if label is not None and not self._in_song and self._rules[match.rule].within == "song":
-                self._withhold(match, decided, f"{match.reason}, but not within song")
+                self._withhold(match, decided, label, "not within song")
                 continue
-            outcome, reason = self._judge.judge(match, decided)
-            if outcome == "withheld":
-                self._withhold(match, decided, reason)
+            rule = self._rules[match.rule]
+            if rule.hours and not is_in_hours(rule.hours, self._utc(decided), self._settings.input.time_zone):
+                match = match._replace(is_in_hours=False)
+            verdict = self._judge.judge(match, decided)
+            if verdict.outcome == "withheld":
+                self._note(match.rule, decided, label, verdict)
             else:
-                due, catch = decided + self._rules[match.rule].delay, outcome == "catch"
-                self._emit(
-                    Trigger,
-                    decided,
-                    **self._sound,
-                    rule=match.rule,
-                    catch=catch,
-                    label=label,
-                    due=due,
-                    reason=reason,
-                )
+                fields = {
+                    "rule": match.rule,
+                    "label": label,
+                    "due": decided + rule.delay,
+                    **trigger_fields(verdict),
+                }
+                self._emit(Trigger, decided, **self._sound, **fields)
 
-    def _withhold(self, match: Match, decided: float, reason: str) -> None:
-        self._withheld.append(Decision(match.rule, self._sound["index"], decided, "withheld", reason))
+    def _withhold(self, match: Match, decided: float, label: str | None, obstacle: str) -> None:
+        value = match.readings[0].value if match.readings else None
+        self._note(match.rule, decided, label, Verdict("withheld", f"{match.reason}, but {obstacle}", value))
+
+    def _note(self, rule: str, decided: float, label: str | None, verdict: Verdict) -> None:
+        self._withheld.append(
+            withheld(rule, decided, verdict, **self._sound, label=label, utc=self._utc(decided))
+        )
+
+
+def trigger_fields(verdict: Verdict) -> dict[str, Any]:
+    outcome, reason, value, limit, stimulus = verdict
+    return {
+        "catch": outcome == "catch",
+        "reason": reason,
+        "value": value,
+        "limit": limit,
+        "stimulus": stimulus,
+    }
+
+
+def withheld(rule: str, decided: float, verdict: Verdict, index: int, **fields: Any) -> Decision:
+    return Decision(
+        rule, index, decided, "withheld", verdict.reason, value=verdict.value, limit=verdict.limit, **fields
+    )
+
+
+def is_in_hours(hours: Iterable[str], moment: datetime | None, zone: str | None) -> bool:
+    if moment is None:
+        notify(
+            "a recording has no date, so rules' hours are not applied to it: input.time_pattern can give one"
+        )
+        return True
+    local = moment.astimezone(gettz(zone) if zone else None)
+    minute = 60 * local.hour + local.minute
+    spans = map(span_of_hours, hours)
+    return any(start <= minute < end if start < end else not end <= minute < start for start, end in spans)

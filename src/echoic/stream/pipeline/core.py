@@ -4,7 +4,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, TypedDict, TypeVar
 
 from msgspec import UNSET
@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from echoic.blocks import Block, Lost, Origin
 from echoic.checks import SavedArrays, check_number
+from echoic.config.closed_loop import Rule
 from echoic.config.settings import Settings
 from echoic.detectors.regime.observations import Observation, RegimeChange, observation_of
 from echoic.detectors.rules.checks import check_vocabulary
@@ -76,7 +77,7 @@ class Pipeline:
         self._expectation = Expectation(settings, self.model)
         self._is_song = kind_of(settings).is_song
         self._regime = regime_detector(settings, self._bird)
-        self._loop = ClosedLoop(settings, self._bird, self._judge, self._emit)
+        self._loop = ClosedLoop(settings, self._bird, self._judge, self._emit, self._utc)
         self._events: list[Event] = []
         self._seq = self._index = 0
         self._epoch = 0.0
@@ -163,7 +164,15 @@ class Pipeline:
 
     def take_withheld(self) -> list[Decision]:
         """The rules' matches that did not fire, since the last call. The latest 10,000 are kept."""
-        return self._loop.take_withheld()
+        return [replace(one, run=self.run, source=self.origin.name) for one in self._loop.take_withheld()]
+
+    def change_rules(self, rules: Mapping[str, Rule]) -> None:
+        """Put these in place of all the rules, between two blocks. A refusal changes nothing."""
+        settings = self.settings.model_copy(update={"rules": dict(rules)})
+        if self._front.vocabulary:
+            check_vocabulary(settings, self._front.vocabulary)
+        self._loop.change(settings.rules, self.time)
+        self.settings = settings
 
     def status(self) -> PipelineStatus:
         events, days = self._regime.budget(self.model_time)
@@ -355,11 +364,14 @@ class Pipeline:
         self._expectation.forget()
         self._regime.reset()
 
+    def _utc(self, time: float) -> datetime | None:
+        if self._clock:
+            return self._clock.utc(time)
+        return self.origin.start + timedelta(seconds=time) if self.origin.start else None
+
     def _emit(self, kind: type[Kind], decided: float, /, **fields: Any) -> Kind:
-        if self._clock is not None:
-            fields["utc"] = self._clock.utc(decided)
-        elif self.origin.start:
-            fields["utc"] = self.origin.start + timedelta(seconds=decided)
+        if utc := self._utc(decided):
+            fields["utc"] = utc
         event = kind(
             stream=self.settings.stream,
             source=self.origin.name,

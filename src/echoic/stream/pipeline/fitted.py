@@ -24,6 +24,7 @@ from echoic.events import NOISE
 from echoic.formats.archive import Groups, read_archive, write_archive
 from echoic.models.early import Discriminant, Timing
 from echoic.models.hmm.snapshot import Snapshot
+from echoic.stream.segment.birdsong.contours import Contours
 from echoic.stream.segment.birdsong.ear import Ear
 from echoic.stream.segment.birdsong.onset_frames import FRAME_VALUES, FRAMES
 from echoic.stream.segment.birdsong.segmenter import BirdsongSegmenter, song_segmenter
@@ -86,6 +87,8 @@ class FittedModel:
     """Its latest syllables as they sounded, for change detection. Formats 1 and 2 have none."""
     ancestors: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """For the hash of each file that it was renamed from, what that one's labels are called here."""
+    contours: Contours = field(default_factory=Contours)
+    """Each label's usual pitch, for rules. A model from before release 0.5 has none."""
 
     def __repr__(self) -> str:
         return f"<FittedModel of {len(self.repertoire.labels):,} syllables, labelled {' '.join(self.labels)}>"
@@ -151,6 +154,7 @@ class FittedModel:
         baseline = [sound._replace(label=names.get(sound.label, sound.label)) for sound in self.baseline]
         hmm = self.hmm | {"names": states}
         model = replace(self, hmm=hmm, repertoire=repertoire, ear=ear, baseline=baseline, ancestors={})
+        model = replace(model, contours=self.contours.renamed(names))
         if len(model.labels) < len(self.labels):
             return model
         ancestors = {
@@ -171,7 +175,8 @@ class FittedModel:
             "ends": self.repertoire.ends,
             "ancestors": json.dumps(self.ancestors),
         }
-        parts = {name: part.arrays() for name, part in (("early", self.early), ("ear", self.ear)) if part}
+        optional = ("early", self.early), ("ear", self.ear), ("contours", self.contours)
+        parts = {name: part.arrays() for name, part in optional if part}
         write_archive(
             Path(path), {"model": own, "hmm": self.hmm, "baseline": as_arrays(self.baseline), **parts}
         )
@@ -206,6 +211,7 @@ class FittedModel:
             Ear.of(parts["ear"]) if parts["ear"] else None,
             ancestors=_ancestors(saved.texts("ancestors", ())[0]) if "ancestors" in parts["model"] else {},
             baseline=from_arrays(parts["baseline"]) if version == BIRD_FORMAT else (),
+            contours=Contours.of(parts["contours"]) if parts["contours"] else Contours(),
         )
         saved.require(
             not model.ear or set(model.ear.labels) <= set(model.labels), "its parts have other labels"

@@ -1,11 +1,13 @@
 """What a segmenter is, and what it reports. All times are seconds of stream time."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from echoic.compiled import Floats, Samples
+from echoic.config.closed_loop import Condition
 from echoic.detectors.rules.checks import Vocabulary
+from echoic.detectors.rules.matching import Reading
 
 
 class Start(NamedTuple):
@@ -76,8 +78,11 @@ class Glimpses(Protocol):
     def want(self, wanted: bool) -> None:
         """Begin or stop giving glimpses of the present sound."""
 
-    def measure(self, glimpse: Glimpse, at: float, seconds: float) -> dict[str, float]:
-        """The features of the `seconds` that end `at` seconds into the sound."""
+    def measure(self, glimpse: Glimpse, condition: Condition, usual_hz: float | None) -> Reading:
+        """The condition's feature, in the window that ends at its moment."""
+
+    def describe(self, features: Collection[str]) -> None:
+        """Whole sounds are to have these features, even those that take time."""
 
     def excuse(self) -> None:
         """Our own playback covered the sound that has just ended."""

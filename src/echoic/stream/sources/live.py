@@ -41,7 +41,9 @@ def open_source(streams: Sequence[Settings]) -> Source:
             f"the streams on {text} must agree on input.rate, input.channels and input.format"
         )
     if kind == "mic":
-        players = [stream.actions for stream in streams if any(rule.play for rule in stream.rules.values())]
+        players = [
+            stream.actions for stream in streams if any(rule.stimuli for rule in stream.rules.values())
+        ]
         if len({actions.output for actions in players}) > 1:
             raise SettingsError(f"the streams on {text} must agree on actions.output")
         outputs = max((actions.output_channel for actions in players), default=0)

@@ -84,7 +84,7 @@ class Microphone(Source):
             "outputs": outputs,
             "is_urgent": is_urgent,
         }
-        self._writing = threading.Lock()
+        self.outputs, self._writing = outputs, threading.Lock()
         self._stimuli: list[bytes] = []
         self._receipts: dict[int, tuple[int, Receipt]] = {}
         self._begun: dict[int, Receipt] = {}

@@ -1,21 +1,27 @@
 """Cuts song into syllables and describes each one."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
 from echoic.compiled import Samples
 from echoic.config.birdsong import BirdsongSettings
+from echoic.config.change import TEXTURES
+from echoic.config.closed_loop import Condition
 from echoic.config.settings import Settings
 from echoic.detectors.regime.observations import BACKGROUND, FLOOR, TILT
 from echoic.detectors.rules.checks import Vocabulary
+from echoic.detectors.rules.matching import Reading
 from echoic.events import NOISE
+from echoic.stream.segment.birdsong.band import listening_band
+from echoic.stream.segment.birdsong.comb import Comb, around
 from echoic.stream.segment.birdsong.ear import Ear
 from echoic.stream.segment.birdsong.ear_finder import EarFinder
 from echoic.stream.segment.birdsong.finder import BRIEF, GLIMPSED, NAMED, OPENED, REJECTED, Finder, Span
 from echoic.stream.segment.birdsong.gate_finder import GateFinder
 from echoic.stream.segment.birdsong.onset_frames import FRAME_VALUES, FRAMES, OnsetFramer
 from echoic.stream.segment.birdsong.syllable import SyllableDescriber, tilt_db
+from echoic.stream.segment.birdsong.texture import Texture
 from echoic.stream.segment.sounds import Glimpse, Glimpses, Named, Report, Segmenter, Sound, Start
 
 TONAL_ENTROPY = -2.0
@@ -25,13 +31,15 @@ TONAL_ENTROPY = -2.0
 class BirdsongSegmenter(Segmenter, Glimpses):
     """Describes what a `finder` finds, by default a level gate, and leaves the naming to the HMM."""
 
-    vocabulary = Vocabulary(("duration", "frequency_hz", "level_db", "wiener_entropy"))
+    vocabulary = Vocabulary(("duration", "frequency_hz", "level_db", "wiener_entropy", *TEXTURES))
 
     def __init__(self, settings: BirdsongSettings, rate: int, finder: Finder | None = None) -> None:
         self._rate = rate
         self._finder = finder or GateFinder(settings, rate)
         self._describer = SyllableDescriber(settings, rate)
         self._framer = OnsetFramer(settings, rate)
+        band = listening_band(settings, rate)
+        self._comb, self._texture, self._wants_texture = Comb(band, rate), Texture(band, rate), False
         self._shift = round(settings.onset_shift_s * rate)
         self._window = round(settings.window_s * rate)
         self._onset = 0.0
@@ -52,11 +60,19 @@ class BirdsongSegmenter(Segmenter, Glimpses):
     def want(self, wanted: bool) -> None:
         self._finder.glimpse(self._framer.first if wanted else 0, self._framer.hop)
 
-    def measure(self, glimpse: Glimpse, at: float, seconds: float) -> dict[str, float]:
-        end = len(glimpse.samples) - round((glimpse.decided - glimpse.onset - at) * self._rate)
-        return self._describer.describe(
-            glimpse.samples[: max(1, end)][-round(seconds * self._rate) :]
-        ).features
+    def measure(self, glimpse: Glimpse, condition: Condition, usual_hz: float | None) -> Reading:
+        end = len(glimpse.samples) - round((glimpse.decided - glimpse.onset - condition.at) * self._rate)
+        samples, feature = glimpse.samples[: max(1, end)][-self._comb.length :], str(condition.feature)
+        if feature == "frequency_hz":
+            within = condition.band_hz or (around(usual_hz) if usual_hz else None)
+            return self._comb.pitch(samples, within, condition.harmonic)
+        features = (
+            self._texture.of(samples) if feature in TEXTURES else self._describer.describe(samples).features
+        )
+        return Reading(features[feature])
+
+    def describe(self, features: Collection[str]) -> None:
+        self._wants_texture = not set(TEXTURES).isdisjoint(features)
 
     def excuse(self) -> None:
         self._finder.excuse()
@@ -82,11 +98,14 @@ class BirdsongSegmenter(Segmenter, Glimpses):
         offset, decided = max(self._onset, span.last / rate), span.now / rate
         duration = {"duration": offset - self._onset}
         if span.outcome != REJECTED:
-            features, vector, spectrum = self._describer.describe(self._finder.samples(span.first, span.last))
+            samples = self._finder.samples(span.first, span.last)
+            features, vector, spectrum = self._describer.describe(samples)
             if span.outcome != BRIEF or features["wiener_entropy"] < TONAL_ENTROPY:
                 background, floor = self._background_db(span.first), self.noise_floor_db
                 room = {BACKGROUND: background, FLOOR: floor, TILT: tilt_db(vector)}
-                features |= duration
+                features |= duration | (
+                    self._texture.of(samples) if self._wants_texture and len(samples) else {}
+                )
                 return Sound(self._onset, offset, decided, span.label, features, vector, spectrum, room)
         return Sound(self._onset, offset, decided, NOISE, duration, None)
 
