@@ -17,6 +17,7 @@ from echoic.formats.annotations import is_annotation
 from echoic.formats.files import Paths, recordings
 from echoic.models.hmm.snapshot import Snapshot, snapshot_of_examples
 from echoic.offline.analyse import OnError
+from echoic.offline.fit.contours import contours_of
 from echoic.offline.fit.corpus import Corpus, Recording
 from echoic.offline.fit.discovery import discover
 from echoic.offline.fit.earlier import with_absent_types
@@ -113,7 +114,10 @@ def _fit_bird(
     ear = ear._replace(names=[name if name in states.names else NOISE for name in ear.names])
     hmm, repertoire = _filter_state(training, states, settings), _repertoire(corpus, states)
     baseline = _baseline(corpus, states, SyllableDescriber(birdsong, heard[0].rate).spread)
-    return FittedModel(birdsong, hmm, repertoire, ear=ear, quality=quality, baseline=baseline)
+    contours = contours_of(heard, ear.labels, settings)
+    return FittedModel(
+        birdsong, hmm, repertoire, ear=ear, quality=quality, baseline=baseline, contours=contours
+    )
 
 
 def _annotated_lesson(
