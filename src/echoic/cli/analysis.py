@@ -48,7 +48,7 @@ def print_events(
         bar = stack.enter_context(progress_bar(quiet=sys.stdout.isatty()))
         task = bar.add_task("Analysing", total=len(files))
         for batch in batches:
-            sys.stdout.buffer.write(to_json_lines(batch.events))
+            sys.stdout.buffer.write(to_json_lines(batch.everything))
             triggers += (event for event in batch.events if settings.rules and event.type == "trigger")
             if batch.completes_file:
                 bar.advance(task)

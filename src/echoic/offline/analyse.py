@@ -1,6 +1,6 @@
 """Runs recordings through the pipeline as fast as they can be read."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from echoic.config.settings import Settings
 from echoic.detectors.regime.observations import Observation
 from echoic.detectors.rules.judging import Judge
 from echoic.errors import EchoicError, InputError
-from echoic.events import Event
+from echoic.events import Decision, Event
 from echoic.formats.audio import AudioArray
 from echoic.formats.files import Paths, open_file, recordings
 from echoic.stream.pipeline.core import Pipeline
@@ -63,6 +63,16 @@ class Batch(NamedTuple):
     origin: Origin
     events: list[Event]
     completes_file: bool = False
+    withheld: Sequence[Decision] = ()
+    """The whole file's, in its last batch."""
+
+    @property
+    def everything(self) -> list[Event | Decision]:
+        return [*self.events, *self.withheld]
+
+
+def in_order(decisions: Iterable[Decision]) -> list[Decision]:
+    return sorted(decisions, key=lambda decision: (decision.decided, decision.index, decision.rule))
 
 
 class Analyser:
@@ -83,18 +93,27 @@ class Analyser:
         """How much of the latest file was heard. None if it was not begun."""
 
     def batches(self, path: Path, on_error: OnError | None) -> Iterator[Batch]:
-        pipeline = None
+        pipeline, withheld = None, list[Decision]()
         try:
             with open_file(path, self._settings.input) as source:
                 pipeline = self._pipeline_for(source.origin)
                 for block in source.blocks():
                     if events := pipeline.push(block):
                         yield Batch(path, source.origin, events)
-            yield Batch(path, source.origin, pipeline.finish(), completes_file=True)
+                    withheld += pipeline.take_withheld() if self._settings.rules else ()
+            yield Batch(
+                path, source.origin, pipeline.finish(), True, in_order(withheld + pipeline.take_withheld())
+            )
         except EchoicError as error:
             pass_on(error, on_error)
             if pipeline:
-                yield Batch(path, pipeline.origin, pipeline.finish())
+                yield Batch(
+                    path,
+                    pipeline.origin,
+                    pipeline.finish(),
+                    False,
+                    in_order(withheld + pipeline.take_withheld()),
+                )
         self.seconds = pipeline.time if pipeline else None
 
     def _pipeline_for(self, origin: Origin) -> Pipeline:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from importlib.metadata import version
+from itertools import count
 from pathlib import Path
 
 import msgspec
@@ -18,15 +19,16 @@ from echoic.config.settings import Settings
 from echoic.detectors.rules.judging import Judge, Verdict
 from echoic.detectors.rules.matching import Match
 from echoic.errors import EchoicError, missing_extra
-from echoic.events import AnyEvent, Event, Trigger, to_json_lines
+from echoic.events import AnyEvent, Decision, Event, Trigger, to_json_lines
 from echoic.formats.notices import collected, notify
-from echoic.offline.analyse import Analyser, Batch, OnError, pass_on
+from echoic.offline.analyse import Analyser, Batch, OnError, in_order, pass_on
+from echoic.stream.pipeline.closed_loop import trigger_fields, withheld
 
 FILES_AHEAD = 4
 """For each worker. Results wait for their turn in memory."""
 
 _worker = threading.local()
-_decode_lines = msgspec.json.Decoder(AnyEvent).decode_lines
+_decode_lines = msgspec.json.Decoder(AnyEvent | Decision).decode_lines
 
 
 class _Notes(msgspec.Struct):
@@ -59,12 +61,12 @@ def analyse_file(path: Path, settings: Settings, run: str) -> tuple[bytes, str |
     _worker.witness.matches.clear()
     with collected() as notices:
         batches = _worker.analyser.batches(path, problems.append)
-        lines = b"".join(to_json_lines(batch.events) for batch in batches)
+        lines = b"".join(to_json_lines(batch.everything) for batch in batches)
     notes = msgspec.json.encode(_Notes(_worker.witness.matches, _worker.analyser.seconds, notices))
     return notes + b"\n" + lines, str(problems[0]) if problems else None
 
 
-def _judged(lines: bytes, judge: Judge) -> Iterator[Event]:
+def _judged(lines: bytes, judge: Judge) -> Iterator[Event | Decision]:
     head, _, rest = lines.partition(b"\n")
     notes = msgspec.json.decode(head, type=_Notes)
     matches = iter(notes.matches)
@@ -74,7 +76,10 @@ def _judged(lines: bytes, judge: Judge) -> Iterator[Event]:
         if not isinstance(event, Trigger):
             yield event
         elif (verdict := judge.judge(next(matches), event.decided)).outcome != "withheld":
-            yield msgspec.structs.replace(event, catch=verdict.outcome == "catch", reason=verdict.reason)
+            yield msgspec.structs.replace(event, **trigger_fields(verdict))
+        else:
+            sound = {"onset": event.onset, "label": event.label, "utc": event.utc or None}
+            yield withheld(event.rule, event.decided, verdict, event.index, **sound)
     if notes.seconds is not None:
         judge.end_source(notes.seconds)
 
@@ -109,7 +114,7 @@ def analyse_spread(
     on_error: OnError | None,
 ) -> Iterator[Batch]:
     """The same events in the same order as from one process. Each file's are `kept` in a folder for reuse."""
-    run, seq, judge = uuid.uuid4().hex, 0, Judge(settings)
+    run, numbers, judge = uuid.uuid4().hex, count(), Judge(settings)
     model = settings.model.read_bytes() if settings.model and settings.model.is_file() else b""
     method = hashlib.sha256(f"{version('echoic')} {settings.model_dump_json()}".encode() + model).hexdigest()
     anywhere = settings.model_copy(update={"model": settings.model and settings.model.absolute()})
@@ -131,12 +136,13 @@ def analyse_spread(
         elif store and result:
             store.with_suffix(".partial").write_bytes(lines)
             store.with_suffix(".partial").replace(store)
-        events: list[Event] = [
-            msgspec.structs.replace(event, run=run, seq=number, source=str(path))
-            for number, event in enumerate(_judged(lines, judge), seq)
-        ]
-        seq += len(events)
-        yield Batch(path, Origin(str(path)), events, completes_file=not problem)
+        events, decisions = list[Event](), list[Decision]()
+        for item in _judged(lines, judge):
+            if isinstance(item, Decision):
+                decisions.append(msgspec.structs.replace(item, run=run, source=str(path)))
+            else:
+                events.append(msgspec.structs.replace(item, run=run, seq=next(numbers), source=str(path)))
+        yield Batch(path, Origin(str(path)), events, not problem, in_order(decisions))
 
 
 def _store(folder: Path, path: Path, method: str) -> Path | None:

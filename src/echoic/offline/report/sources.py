@@ -20,7 +20,7 @@ def of_recordings(
 ) -> str:
     """The files are heard as one stream, so that a label means the same in all of them."""
     batches = analyse_in_batches(files, settings, continuous=True, on_error=on_error)
-    summary = Summary(event for batch in batches for event in batch.events)
+    summary = Summary(event for batch in batches for event in batch.everything)
     shown = load_model(settings.model).applied_to(settings) if settings.model else settings
     return report(summary, shown, read_sound=True, more=more)
 
