@@ -261,6 +261,13 @@ def read_log(folder: Path, since: float, until: float) -> Iterator[Entry]:
         raise InputError(f"cannot read {path}: {error}") from None
 
 
+def read_runs(folder: Path) -> list[str]:
+    """Their descriptions, the oldest first."""
+    with suppress(sqlite3.Error), _reading(folder / FILE) as database:
+        return [text for (text,) in database.execute("SELECT description FROM runs ORDER BY started")]
+    return []
+
+
 @contextmanager
 def _reading(path: Path) -> Iterator[sqlite3.Connection]:
     """SQLite needs a file of its own beside the log, so one in a read-only folder is read from a copy."""
