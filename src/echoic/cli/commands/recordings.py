@@ -109,7 +109,7 @@ def export(
         Path | None, typer.Argument(metavar="[EVENTS.jsonl]", help="Default: the stream's log.")
     ] = None,
     kind: Annotated[
-        Literal["csv", "jsonl", "bids", "table", "das", "audacity", "raven", "textgrid", "notmat"],
+        Literal["csv", "jsonl", "days", "bids", "table", "das", "audacity", "raven", "textgrid", "notmat"],
         typer.Option("--format"),
     ] = "csv",
     out: Annotated[
@@ -127,24 +127,28 @@ def export(
     config: Config = None,
     assignments: Assignments = None,
 ) -> None:
-    """Write logged events and decisions as CSV, JSON Lines, BIDS events or annotations."""
+    """Write logged events and decisions as CSV, JSON Lines, rules' days, BIDS events or annotations."""
     settings = settings_from(None, config, assignments, {"stream": stream, "state": state}, usual="birdsong")
     from echoic.formats import event_lines, event_tables
-    from echoic.offline.logs import logged_events
+    from echoic.offline.learning import write_days
+    from echoic.offline.logs import logged_events, logged_rules
 
     chosen = (event for event in logged_events(events, settings, since, until) if event.run.startswith(run))
     first = list(islice(chosen, 1))
     if run and not first:
         raise InputError(f"there are no events of a run whose id starts with {run}")
     records = chain(first, chosen)
-    if kind in ("csv", "jsonl"):
+    if kind in ("csv", "jsonl", "days"):
         with ExitStack() as stack:
             file = sys.stdout
             if out:
                 file = stack.enter_context(
                     stack.enter_context(drafted(out)).open("w", encoding="utf-8", newline="")
                 )
-            (event_tables.write_csv if kind == "csv" else event_lines.write_json_lines)(records, file)
+            if kind == "days":
+                write_days(records, logged_rules(events, settings), file)
+            else:
+                (event_tables.write_csv if kind == "csv" else event_lines.write_json_lines)(records, file)
     elif out is None:
         raise SettingsError(f"--format {kind} needs --out")
     elif kind == "bids":

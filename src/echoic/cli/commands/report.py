@@ -49,7 +49,7 @@ def report(
     )
     from echoic.cli.progress import SkippedFiles, tracked
     from echoic.formats.files import recordings
-    from echoic.offline.logs import logged_events
+    from echoic.offline.logs import logged_events, logged_rules
     from echoic.offline.report.sources import of_log, of_recordings
 
     with SkippedFiles() as skipped:
@@ -57,7 +57,8 @@ def report(
         if files:
             text = of_recordings(tracked(files, "Listening"), settings, skipped.add)
         else:
-            text = of_log(logged_events(paths[0] if paths else None, settings, since, until), settings)
+            file = paths[0] if paths else None
+            text = of_log(logged_events(file, settings, since, until), logged_rules(file, settings), settings)
         if skipped.count and (out.exists() or skipped.count == len(files)):
             raise OutputError(f"{out} is left as it was, as not every file could be read")
         write_page(out, text)

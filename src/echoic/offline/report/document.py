@@ -1,37 +1,27 @@
-"""Lays the report out. Every text that came from a user passes through `escape`."""
+"""Puts the report together."""
 
-import base64
-import io
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from html import escape
-
-from matplotlib.figure import Figure
 
 from echoic.config.settings import Settings
 from echoic.errors import InputError
 from echoic.events import NOISE
 from echoic.formats.snippets import Snippet, Span, read_snippets
+from echoic.offline.learning import Learning
 from echoic.offline.report import figures
 from echoic.offline.report.figures import LONGEST_EXAMPLE, LONGEST_EXCERPT, span_of
+from echoic.offline.report.layout import HEAD, heading, image, paragraph, table
+from echoic.offline.report.learning import learning_sections
 from echoic.offline.report.summary import MOST_LISTED, Summary
 from echoic.stream.pipeline.summary import summary_of
 
 MOST_LABELS = 60
-HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy"
- content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>echoic report</title><style>
-body { font: 15px/1.4 system-ui, sans-serif; color: #1c2430; max-width: 1100px; margin: auto; padding: 12px }
-img { max-width: 100% } h2 { border-top: 1px solid #d5dae1; padding-top: 12px } h3 { margin: 8px 0 0 }
-th, td { text-align: left; vertical-align: top; padding: 2px 16px 2px 0 }
-h3, p, td { overflow-wrap: anywhere }
-</style><h1>echoic report</h1>"""
 
 
-def report(summary: Summary, settings: Settings, *, read_sound: bool, more: Iterable[str] = ()) -> str:
+def report(
+    summary: Summary, learning: Learning, settings: Settings, *, read_sound: bool, more: Iterable[str] = ()
+) -> str:
     """With `read_sound`, the events' sources are files, which the spectrograms are read from."""
     if len(summary.streams) > 1:
         raise InputError(f"the events are of {len(summary.streams)} streams, and a report is of one")
@@ -43,7 +33,13 @@ def report(summary: Summary, settings: Settings, *, read_sound: bool, more: Iter
     spans = [span_of(sounds, LONGEST_EXCERPT) for sounds in summary.excerpts.items]
     spans += [span for row in examples.values() for span in row]
     snippets = read_snippets(spans if read_sound else [], settings.input)
-    sections = [HEAD, *_overview(summary), *_changes(summary), *_gaps_and_triggers(summary)]
+    sections = [
+        HEAD,
+        *_overview(summary),
+        *learning_sections(learning),
+        *_changes(summary),
+        *_gaps_and_triggers(summary),
+    ]
     if summary.times:
         sections += [
             *_excerpts(summary, snippets, settings),
@@ -56,33 +52,9 @@ def report(summary: Summary, settings: Settings, *, read_sound: bool, more: Iter
                 "Thicker arrows are likelier; rare states and arrows are left out. "
                 "States that share a label are numbered."
             ),
-            _image(figures.graph(summary), "Which sound follows which"),
+            image(figures.graph(summary), "Which sound follows which"),
         ]
     return "\n".join([*sections, *more, "</html>\n"])
-
-
-def heading(text: str) -> str:
-    return f"<h2>{escape(text)}</h2>"
-
-
-def paragraph(text: str) -> str:
-    return f"<p>{escape(text)}</p>"
-
-
-def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    def line(tag: str, cells: Sequence[object]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells)
-
-    return "<table>" + line("th", columns) + "".join(line("td", row) for row in rows) + "</table>"
-
-
-def _image(figure: Figure, description: str) -> str:
-    png = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # The heading shows a label that the font cannot.
-        figure.savefig(png, format="png", dpi=100)
-    encoded = base64.b64encode(png.getvalue()).decode()
-    return f'<img alt="{escape(description)}" src="data:image/png;base64,{encoded}">'
 
 
 def _when(summary: Summary, time: float) -> str:
@@ -107,10 +79,10 @@ def _overview(summary: Summary) -> Iterator[str]:
         days = [(day, *(f"{own[kind]:,}" for kind in kinds)) for day, own in sorted(summary.days.items())]
         yield table(("Day", "Sounds", "Bouts", "Changes", "Gaps", "Triggers"), days)
     yield heading("Surprise over time")
-    yield _image(figures.surprise_over_time(summary), "Mean surprise over time, with changes and gaps")
+    yield image(figures.surprise_over_time(summary), "Mean surprise over time, with changes and gaps")
     if summary.dated or max(summary.times) > figures.HOUR:
         yield heading("Sounds by hour")
-        yield _image(figures.by_hour(summary), "The number of sounds in each hour")
+        yield image(figures.by_hour(summary), "The number of sounds in each hour")
 
 
 def _latest(count: int, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
@@ -141,7 +113,7 @@ def _excerpts(summary: Summary, snippets: dict[Span, Snippet], settings: Setting
     for sounds in summary.excerpts.items:
         snippet = snippets.get(span_of(sounds, LONGEST_EXCERPT))
         yield paragraph(sounds[0].source)
-        yield _image(figures.excerpt(sounds, snippet, settings), "Sounds with their model-given labels")
+        yield image(figures.excerpt(sounds, snippet, settings), "Sounds with their model-given labels")
 
 
 def _gallery(
@@ -160,4 +132,4 @@ def _gallery(
         name = "- (rejected)" if label == NOISE else label
         yield f"<h3>{escape(name)} <small>× {summary.examples[label].offered:,}</small></h3>"
         row = [snippets[span] for span in spans if span in snippets]
-        yield _image(figures.gallery_row(row, slot, settings), f"Examples of {name}")
+        yield image(figures.gallery_row(row, slot, settings), f"Examples of {name}")

@@ -1,14 +1,17 @@
 """Reports from recordings, from a log, and of a model that has just been fitted."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from echoic.config.closed_loop import Rule
 from echoic.config.settings import Settings
 from echoic.errors import InputError
 from echoic.formats.event_lines import Logged
 from echoic.formats.files import Paths, recordings
 from echoic.offline.analyse import OnError, analyse_in_batches
-from echoic.offline.report.document import heading, paragraph, report, table
+from echoic.offline.learning import Learning
+from echoic.offline.report.document import report
+from echoic.offline.report.layout import heading, paragraph, table
 from echoic.offline.report.summary import Summary
 from echoic.stream.pipeline.fitted import FittedModel, load_model
 
@@ -20,13 +23,15 @@ def of_recordings(
 ) -> str:
     """The files are heard as one stream, so that a label means the same in all of them."""
     batches = analyse_in_batches(files, settings, continuous=True, on_error=on_error)
-    summary = Summary(event for batch in batches for event in batch.everything)
+    learning = Learning(settings.rules)
+    summary = Summary(learning.watching(event for batch in batches for event in batch.everything))
     shown = load_model(settings.model).applied_to(settings) if settings.model else settings
-    return report(summary, shown, read_sound=True, more=more)
+    return report(summary, learning, shown, read_sound=True, more=more)
 
 
-def of_log(events: Iterable[Logged], settings: Settings) -> str:
-    return report(Summary(events), settings, read_sound=False)
+def of_log(events: Iterable[Logged], rules: Mapping[str, Rule], settings: Settings) -> str:
+    learning = Learning(rules)
+    return report(Summary(learning.watching(events)), learning, settings, read_sound=False)
 
 
 def of_fit(paths: Paths, settings: Settings, model: Path) -> str:

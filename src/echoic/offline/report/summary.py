@@ -60,7 +60,10 @@ class Summary:
         for event in events:
             if not isinstance(event, Decision):
                 self._add(event)
-            elif event.rule is not None and event.outcome != "fired":  # Its trigger is counted as that.
+            elif event.rule is not None and event.outcome not in (
+                "fired",
+                "catch",
+            ):  # Triggers tell of those.
                 self.outcomes[event.rule, " ".join(filter(None, (event.action, event.outcome)))] += 1
         self._end_excerpt()
         if self.dated:
@@ -93,7 +96,7 @@ class Summary:
             self.gaps.append((time, event))
             self.lost_seconds += event.offset - event.onset
         else:
-            self.outcomes[event.rule, "catch trials" if event.catch else "fired"] += 1
+            self.outcomes[event.rule, "catch trials" if event.catch else "triggers"] += 1
 
     def _hear(self, sound: Surprise, time: float) -> None:
         self.examples[sound.label].offer(sound)
