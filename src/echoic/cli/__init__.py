@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from echoic.cli.commands import birds, live, recordings, reference, report, research
+from echoic.cli.commands import birds, live, recordings, reference, report, research, target
 from echoic.cli.common import complain
 from echoic.errors import EchoicError
 
@@ -24,7 +24,15 @@ app = typer.Typer(
 for command in (
     *(live.demo, live.devices, live.run, live.latency),
     *(recordings.analyse, recordings.annotate, recordings.calibrate, recordings.export, report.report),
-    *(birds.fit, birds.labels, birds.evaluate, birds.agreement, birds.context_test, birds.compare),
+    *(
+        birds.fit,
+        birds.labels,
+        target.target,
+        birds.evaluate,
+        birds.agreement,
+        birds.context_test,
+        birds.compare,
+    ),
     *(research.trials, research.tune, research.synth),
     *(reference.settings, reference.schema),
 ):
