@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from echoic.config.advice import explain
+from echoic.config.closed_loop import Rule
 from echoic.config.presets import PAPER_MODELS, PRESETS
 from echoic.config.settings import Settings
 from echoic.errors import SettingsError
@@ -99,6 +100,18 @@ def _validated(given: dict[str, Any], preset: str | None, fallback: str | None) 
         return kind.model_validate(_merge(defaults, given) | {"preset": name})
     except ValidationError as error:
         raise SettingsError("; ".join(explain(fault, kind) for fault in error.errors()[:3])) from None
+
+
+def changed_rule(name: str, rule: Rule | None, changes: Mapping[str, Any]) -> Rule:
+    """A key whose value is None goes back to its default."""
+    merged = _merge(rule.model_dump(exclude_unset=True) if rule else {}, changes)
+    try:
+        return Rule.model_validate({key: value for key, value in merged.items() if value is not None})
+    except ValidationError as error:
+        faults = error.errors()[:3]
+        for fault in faults:
+            fault["loc"] = ("rules", name, *fault["loc"])
+        raise SettingsError("; ".join(explain(fault, Settings) for fault in faults)) from None
 
 
 def _streams(given: dict[str, Any]) -> dict[str, Any]:

@@ -1,10 +1,10 @@
 """Settings for where events and metrics go."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, field_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 
 from echoic.config.section import Section
 
@@ -78,6 +78,23 @@ class ClipSettings(Section):
     after: float = Field(default=1.0, ge=0, le=60)
     """Seconds after its end."""
     longest: float = Field(default=30.0, ge=1, le=600)
-    """A longer clip keeps only its last seconds, this many. They are held in memory."""
-    quota_mb: float = Field(default=2000.0, gt=0)
-    """The size of a stream's clips. Past it the oldest are deleted."""
+    """A change's clip reaches back at most this many seconds, which are held in memory."""
+    quota_mb: float | None = Field(default=None, gt=0)
+    """The size of a stream's clips, past which the oldest are deleted. Unset, none ever is."""
+
+
+class RecorderSettings(Section):
+    folder: Path | None = None
+    """Where a live run saves each bout of song, with its annotation. Unset, none is saved."""
+    channels: tuple[Annotated[int, Field(ge=1, le=256)], ...] = ()
+    """Further channels to keep after the one that is heard, such as `[2]` for a sync line."""
+    margin: float = Field(default=1.0, ge=0, le=60)
+    """Seconds kept before and after a bout, as far as the pauses around it allow."""
+    calls: bool = False
+    """Whether bouts of calls are saved too."""
+
+    @model_validator(mode="after")
+    def _has_a_place(self) -> Self:
+        if (self.channels or self.calls) and not self.folder:
+            raise ValueError("nothing is saved without recorder.folder")
+        return self

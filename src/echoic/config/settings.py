@@ -18,13 +18,14 @@ from echoic.config.outputs import (
     MqttSettings,
     OutputSettings,
     PageSettings,
+    RecorderSettings,
 )
 from echoic.config.section import Section
 from echoic.config.segmenters import MidiSettings, MusicSettings, ToneSettings
 from echoic.config.time_pattern import as_expression
 
 LOWEST_RATE, HIGHEST_RATE = 8_000, 384_000
-MOST_CHANNELS = 256
+MOST_CHANNELS, MOST_RULES = 256, 100
 MOST_LABELS, LONGEST_LABEL = 20_000, 200
 
 
@@ -179,7 +180,7 @@ class Settings(Section):
     change: ChangeSettings = Field(default_factory=ChangeSettings)
     fit: FitSettings = Field(default_factory=FitSettings)
     early: EarlySettings = Field(default_factory=EarlySettings)
-    rules: dict[str, Rule] = Field(default_factory=dict, max_length=100)
+    rules: dict[str, Rule] = Field(default_factory=dict, max_length=MOST_RULES)
     """Trigger rules, each under its own name."""
     actions: ActionSettings = Field(default_factory=ActionSettings)
     mqtt: MqttSettings = Field(default_factory=MqttSettings)
@@ -188,3 +189,4 @@ class Settings(Section):
     output: OutputSettings = Field(default_factory=OutputSettings)
     log: LogSettings = Field(default_factory=LogSettings)
     clips: ClipSettings = Field(default_factory=ClipSettings)
+    recorder: RecorderSettings = Field(default_factory=RecorderSettings)

@@ -27,16 +27,17 @@ class Recording(Reader):
     def __init__(self, origin: Origin, channels: int, channel: Channel, *, can_rewind: bool = True) -> None:
         super().__init__(origin)
         check_channel(origin.name, channel, channels)
+        self.channels = channels
         self._picker = ChannelPicker(origin.name, channel)
         if channel is None and channels > 1 and can_rewind:
-            check_first_is_alive(origin.name, self._frames())
+            check_first_is_alive(origin.name, self.frames())
 
     @abstractmethod
-    def _frames(self) -> Iterator[Samples]:
+    def frames(self) -> Iterator[Samples]:
         """From the start, with a column for each channel."""
 
     def blocks(self) -> Iterator[Samples]:
-        yield from map(self._picker.pick, self._frames())
+        yield from map(self._picker.pick, self.frames())
         self._picker.remark()
 
 
@@ -54,7 +55,7 @@ class AudioFile(Recording):
         while self._unused:
             self._unused.pop().close()
 
-    def _frames(self) -> Iterator[Samples]:
+    def frames(self) -> Iterator[Samples]:
         count, has_ended, is_torn = 0, False, False
         with closing(self._unused.pop() if self._unused else _open(self._path)) as decoder:
             while not has_ended:
@@ -107,7 +108,7 @@ class AudioArray(Recording):
             raise InputError(f"an array of shape {samples.shape} is not sound: give it a row for each sample")
         super().__init__(Origin(name, "audio", round(rate)), self._samples.shape[1], channel)
 
-    def _frames(self) -> Iterator[Samples]:
+    def frames(self) -> Iterator[Samples]:
         for start in range(0, len(self._samples), BLOCK_FRAMES):
             frames = self._samples[start : start + BLOCK_FRAMES]
             yield as_samples(frames.ravel()).reshape(frames.shape)

@@ -16,7 +16,9 @@ FAINT_RATIO, EVERY_NTH = 50, 7
 
 def check_channel(name: str, channel: Channel, channels: int) -> None:
     if isinstance(channel, int) and channel > channels:
-        raise InputError(f"input.channel is {channel}, but {name} has only {channels}: choose a lower one")
+        raise InputError(
+            f"channel {channel} is asked for, but {name} has only {channels}: choose a lower one"
+        )
 
 
 class ChannelPicker:

@@ -35,7 +35,7 @@ class EvtafFile(Recording):
         if rest or frames < numbers.get("samples", 1):
             may_be_cut_off(path, frames / rate)
 
-    def _frames(self) -> Iterator[Samples]:
+    def frames(self) -> Iterator[Samples]:
         with self._path.open("rb") as file:
             while (
                 count := len(values := np.fromfile(file, ">i2", BLOCK_FRAMES * self._channels))

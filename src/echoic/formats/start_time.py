@@ -113,14 +113,14 @@ def _sound_analysis_pro(name: str) -> datetime | None:
 
 def _recorders_name(name: str, *, is_zone_given: bool) -> datetime | None:
     """AudioMoth's are in UTC unless it was told otherwise. Other recorders put a name of their own first."""
+    if match := re.search(r"(?<!\d)\d{8}T\d{6}(\.\d{1,6})?(Z|[+-]\d{4})(?=\.)", name):  # As echoic's own.
+        return datetime.fromisoformat(match[0])
     if re.match(r"(?=\d*[A-F])[56][\dA-F]{7}\.", name):
         return datetime.fromtimestamp(int(name[:8], 16), UTC)
-    if not (match := re.match(r"(.*[_$-])?(\d{4})(\d\d)(\d\d)[_$T](\d\d)(\d\d)(\d\d)(T|Z)?\.", name)):
+    if not (match := re.match(r"(.*[_$-])?(\d{4})(\d\d)(\d\d)[_$T](\d\d)(\d\d)(\d\d)T?\.", name)):
         return None
     is_audiomoth = re.fullmatch(r"([\dA-F]{16}_)?", match[1] or "") and not is_zone_given
-    return _from_numbers(*match.groups()[1:7]).replace(
-        tzinfo=UTC if is_audiomoth or match[8] == "Z" else None
-    )
+    return _from_numbers(*match.groups()[1:7]).replace(tzinfo=UTC if is_audiomoth else None)
 
 
 def _from_numbers(*numbers: str | bytes | int) -> datetime:
