@@ -1,6 +1,6 @@
 """What a live stream can be told to do."""
 
-from typing import Annotated, get_args
+from typing import Annotated, Any, get_args
 
 import msgspec
 
@@ -47,7 +47,23 @@ class Mask(_Command, frozen=True):
     seconds: Annotated[float, msgspec.Meta(gt=0, le=3600)]
 
 
-Command = Arm | Disarm | Reset | Freeze | Unfreeze | Trial | Reference | Mask
+class Rule(_Command, frozen=True):
+    """Set some keys of a rule, make a new one, or remove one. A key that is set to null is unset."""
+
+    rule: Annotated[str, msgspec.Meta(min_length=1)]
+    set: dict[str, Any] = {}
+    remove: bool = False
+
+    def __post_init__(self) -> None:
+        if bool(self.set) == self.remove:
+            raise InputError('give either "set" with some keys, or "remove": true')
+
+
+class Reload(_Command, frozen=True):
+    """Take the rules from the settings file again."""
+
+
+Command = Arm | Disarm | Reset | Freeze | Unfreeze | Trial | Reference | Mask | Rule | Reload
 _KINDS: dict[str, type[Command]] = {kind.__struct_config__.tag: kind for kind in get_args(Command)}
 
 
