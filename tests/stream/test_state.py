@@ -108,7 +108,7 @@ def test_clips_hold_the_sound_before_and_keep_their_quota(tmp_path):
     song = sing("abc", lead_s=9)
     for _ in range(9):
         for block in np.array_split(song.samples, 30):
-            clips.hear(block)
+            clips.hear(round(pipeline.time * 32000), block, block)
             clips.offer(pipeline.push(block))
             clips.write()
     files = sorted((tmp_path / "clips").iterdir())

@@ -5,7 +5,7 @@ import gc
 import logging
 import signal
 import sys
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,7 +14,7 @@ from typing import Any
 import aiomqtt
 
 from echoic.config.settings import Settings
-from echoic.errors import OutputError
+from echoic.errors import EchoicError, OutputError
 from echoic.stream.live.listener import Listener
 from echoic.stream.sinks.connection import connect, topic
 from echoic.stream.sources.base import Source
@@ -52,9 +52,19 @@ def _ignore_abandoned_connections(loop: asyncio.AbstractEventLoop, context: dict
         loop.default_exception_handler(context)
 
 
-async def listen(streams: list[Settings], *, arm: bool) -> None:
-    async with Listener(streams, arm=arm) as listener:
+async def listen(streams: list[Settings], *, arm: bool, reload: Callable[[], list[Settings]] | None) -> None:
+    async with Listener(streams, arm=arm, reload=reload) as listener:
+        if sys.platform != "win32":  # Not SIGHUP, with which a closed terminal must still end an armed run.
+            asyncio.get_running_loop().add_signal_handler(signal.SIGUSR1, _reload, listener)
         await announce_and_run(listener)
+
+
+def _reload(listener: Listener) -> None:
+    try:
+        listener.command("reload")
+        log.info("the rules are reloaded")
+    except EchoicError as error:
+        log.warning("reload: %s", error)
 
 
 @asynccontextmanager

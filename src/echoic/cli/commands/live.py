@@ -1,5 +1,6 @@
 """Commands that listen in real time."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -95,10 +96,11 @@ def run(
         "state": state,
         "output.jsonl": jsonl,
     }
-    streams = load_streams(preset, config, overrides_from(assignments, options))
+    load = partial(load_streams, preset, config, overrides_from(assignments, options))
+    streams = load()
     from echoic.cli.running import listen, run_until_stopped
 
-    run_until_stopped(listen(streams, arm=arm))
+    run_until_stopped(listen(streams, arm=arm, reload=load if config else None))
 
 
 def latency(

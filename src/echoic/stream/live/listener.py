@@ -5,8 +5,9 @@ import logging
 import sys
 import threading
 from asyncio.proactor_events import BaseProactorEventLoop
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
+from functools import partial
 from typing import Self
 
 import msgspec
@@ -39,13 +40,19 @@ class Listener:
 
     Each source has a thread of its own for its pipelines, so that nothing on the event loop can delay them.
     A `source` stands in for the one that the settings name. Actions are carried out only with `arm`.
+    `reload` reads the settings again, for the command of that name.
     """
 
     def __init__(
-        self, settings: Settings | Sequence[Settings], *, source: Source | None = None, arm: bool = False
+        self,
+        settings: Settings | Sequence[Settings],
+        *,
+        source: Source | None = None,
+        arm: bool = False,
+        reload: Callable[[], Sequence[Settings]] | None = None,
     ) -> None:
         self._settings = [settings] if isinstance(settings, Settings) else list(settings)
-        self._source, self._arm = source, arm
+        self._source, self._arm, self._reload = source, arm, reload
         self.streams: dict[str, LiveStream] = {}
         self.metrics_url: str | None = None
         self._tasks: list[asyncio.Task[None]] = []
@@ -71,13 +78,8 @@ class Listener:
                 else None
             )
             for settings in self._settings:
-                mqtt = settings.mqtt.model_copy(update={"url": settings.mqtt.url or broker})
-                stream = LiveStream(
-                    settings.model_copy(update={"mqtt": mqtt}),
-                    metrics,
-                    arm=self._arm,
-                    is_embedded=not settings.mqtt.url,
-                )
+                reread = partial(self._reread, settings.stream) if self._reload else None
+                stream = LiveStream(settings, metrics, arm=self._arm, broker=broker, reread=reread)
                 self.streams[stream.name] = stream
                 resources.callback(stream.close)
             resources.push_async_callback(cancel_all, self._tasks)
@@ -97,6 +99,12 @@ class Listener:
 
     async def __aexit__(self, *exception: object) -> None:
         await self._resources.aclose()
+
+    def _reread(self, stream: str) -> Settings:
+        for settings in self._reload() if self._reload else ():
+            if settings.stream == stream:
+                return settings
+        raise SettingsError(f"the settings no longer have the stream {stream}: restart")
 
     async def _embedded_broker(self, resources: AsyncExitStack) -> SecretStr:
         from echoic.stream.sinks.broker import embedded_broker  # Slow to import, and often not needed.
@@ -147,7 +155,7 @@ class Listener:
         problems = [
             f"{name}: {problem}" if named else str(problem)
             for (name, stream), outcome in zip(self.streams.items(), outcomes, strict=True)
-            if (problem := stream.error if stream.state == "failed" else outcome)
+            if (problem := stream.error if stream.state == "failed" else outcome or stream.shortfall)
         ]
         if problems:
             raise EchoicError("; ".join(problems))

@@ -36,16 +36,14 @@ class Session:
     def feed(self, block: Block) -> None:
         pipeline, out = self.pipeline, self.fan_out
         if self.meter and isinstance(block, np.ndarray):
-            block = self._picker.pick(block) if block.ndim == 2 else block
+            frames, block = block, self._picker.pick(block) if block.ndim == 2 else block
             if pipeline.time > self._next_remark:
                 self._next_remark += self._input.silent_after
                 self._picker.remark()
             self.meter.hear(block)
             out.recent.hear(block, pipeline)
-            if out.clips:
-                out.clips.hear(block)
-        elif out.clips and isinstance(block, Lost):
-            out.clips.skip(block.seconds)
+            for keeper in out.keepers:
+                keeper.hear(round(pipeline.time * pipeline.origin.rate), block, frames)
         if self.silence:
             since = self.silence.ended(pipeline.time, is_lost=isinstance(block, Lost))
             if since is not None:

@@ -1,16 +1,32 @@
 """One named stream of a live run: it puts the parts together, and keeps their threads apart."""
 
 import asyncio
+import json
 import logging
 import threading
 import time
 import uuid
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from typing import cast
 
+from pydantic import SecretStr
+
 from echoic.blocks import Block
-from echoic.commands import Arm, Command, Disarm, Freeze, Mask, Reference, Reset, Trial, Unfreeze
+from echoic.commands import (
+    Arm,
+    Command,
+    Disarm,
+    Freeze,
+    Mask,
+    Reference,
+    Reload,
+    Reset,
+    Rule,
+    Trial,
+    Unfreeze,
+)
 from echoic.config.settings import Settings
 from echoic.errors import EchoicError, InputError, OutputError
 from echoic.events import Decision
@@ -20,6 +36,7 @@ from echoic.stream.live.fan_out import FanOut
 from echoic.stream.live.metrics import Metrics
 from echoic.stream.live.outlets import Outlets
 from echoic.stream.live.recent import MOST_CHANGES, Recent
+from echoic.stream.live.rule_book import Reread, RuleBook, as_keys, differing
 from echoic.stream.live.session import Session
 from echoic.stream.live.status import InputState, Status, StreamState
 from echoic.stream.live.warm_up import warm_up
@@ -31,6 +48,8 @@ from echoic.stream.sources.replay import Replay
 from echoic.stream.state.checkpoint import Checkpoints
 from echoic.stream.state.clips import Clips
 from echoic.stream.state.folder import stream_folder
+from echoic.stream.state.recorder import Recorder
+from echoic.stream.state.tape import Keeper
 
 log = logging.getLogger(__name__)
 
@@ -38,9 +57,18 @@ log = logging.getLogger(__name__)
 class LiveStream:
     """The source's thread calls `attach` and `feed`. A lock keeps commands and checkpoints between blocks."""
 
-    def __init__(self, settings: Settings, metrics: Metrics, *, arm: bool, is_embedded: bool) -> None:
-        self.settings, self.name, self.run = settings, settings.stream, uuid.uuid4().hex
-        self.folder = stream_folder(settings.state, self.name)
+    def __init__(
+        self, given: Settings, metrics: Metrics, *, arm: bool, broker: SecretStr | None, reread: Reread | None
+    ) -> None:
+        """`broker` is the embedded one, for settings that name none."""
+        self.name, self.run = given.stream, uuid.uuid4().hex
+        self.folder = stream_folder(given.state, self.name)
+        self._book, self._changing = RuleBook(given, self.folder, reread), threading.Lock()
+        mqtt, is_embedded = (
+            given.mqtt.model_copy(update={"url": given.mqtt.url or broker}),
+            not given.mqtt.url,
+        )
+        self.settings = settings = given.model_copy(update={"mqtt": mqtt, "rules": self._book.rules})
         self.state: StreamState = "waiting"
         self.error = ""
         self.session: Session | None = None
@@ -54,6 +82,16 @@ class LiveStream:
     @property
     def source(self) -> Source | None:
         return self.session.source if self.session else None
+
+    @property
+    def keepers(self) -> list[Keeper]:
+        return self.session.fan_out.keepers if self.session else []
+
+    @property
+    def shortfall(self) -> str:
+        """Of recordings, once the run has ended."""
+        recorder = self.session.fan_out.recorder if self.session else None
+        return f"{recorder.dropped} bouts could not be saved" if recorder and recorder.dropped else ""
 
     @property
     def time(self) -> float:
@@ -79,12 +117,16 @@ class LiveStream:
             self._checkpoints = Checkpoints(pipeline, model_hash, self.folder, self._lock)
             self.recent.changes += outlets.log.latest_changes(MOST_CHANGES)
         has_clips = origin.kind == "audio" and settings.clips.of
+        recorder = (
+            Recorder(settings, source, lambda: self._arming.is_armed) if settings.recorder.folder else None
+        )
         fan_out = FanOut(
             pipeline=pipeline,
             clock=source.clock,
             actor=Actor(settings, source, outlets.mqtt, self._loop, outlets, pipeline.mask),
             outlets=outlets,
             clips=Clips(settings.clips, self.folder, origin.rate) if has_clips else None,
+            recorder=recorder,
             recent=self.recent,
             metrics=self._metrics,
         )
@@ -106,9 +148,13 @@ class LiveStream:
 
     def command(self, command: Command) -> None:
         """From any thread. It takes effect between two blocks."""
+        if not isinstance(command, Disarm) and self.state != "listening":
+            raise InputError(f"the stream is {self.state}")
+        if isinstance(command, Rule | Reload):
+            with self._changing:
+                self._change_rules(command)
+            return
         with self._lock:
-            if not isinstance(command, Disarm) and self.state != "listening":
-                raise InputError(f"the stream is {self.state}")
             try:
                 if isinstance(command, Disarm):
                     self._arming.set(False)
@@ -118,6 +164,24 @@ class LiveStream:
                 self._note(command)
                 raise
             self._note(command)
+
+    def _change_rules(self, command: Rule | Reload) -> None:
+        """Sounds are loaded, and the change is written, while listening goes on."""
+        assert self.session
+        pipeline, actor, before = self.session.pipeline, self.session.fan_out.actor, self._book.rules
+        settings = self.settings.model_copy(update={"rules": (rules := self._book.asked_by(command))})
+        if self._arming.is_wanted:
+            check_armable(settings, pipeline.origin)
+        plans = actor.plans_for(rules)
+        with self._lock:
+            pipeline.change_rules(rules)
+            self.settings, actor.plans = settings, plans
+            for name in differing(before, rules):
+                self.outlets.record(
+                    Decision(name, None, self.time, "changed", json.dumps(as_keys(rules.get(name))))
+                )
+            self._note(command)
+        self._book.keep(rules, is_reloaded=isinstance(command, Reload))
 
     def _note(self, command: Command) -> None:
         self.outlets.record(Decision(None, None, self.time, command.name, "command"))
@@ -157,8 +221,7 @@ class LiveStream:
     def chores(self, *, finished: bool = False) -> list[Callable[[], None]]:
         """What is due to be written. Each may wait for the disk."""
         due: list[Callable[[], None]] = [self.outlets.log.write] if self.outlets.log.has_news else []
-        if self.session and (clips := self.session.fan_out.clips) and clips.has_news:
-            due.append(lambda: clips.write(finished=finished))
+        due += [partial(keeper.write, finished=finished) for keeper in self.keepers if keeper.has_news]
         is_working = self.session and self.state != "failed"
         if is_working and self._checkpoints and (finished or self._checkpoints.is_due):
             due.append(self._checkpoints.write)
@@ -171,8 +234,7 @@ class LiveStream:
 
     def status(self) -> Status:
         session = self.session
-        clips = session.fan_out.clips if session else None
-        failures = (part.failure for part in (self.outlets.log, self._checkpoints, clips) if part)
+        failures = (part.failure for part in (self.outlets.log, self._checkpoints, *self.keepers) if part)
         last_song = session.fan_out.last_song if session else self._started
         status = Status(
             schema=1,
@@ -189,7 +251,7 @@ class LiveStream:
             disk_error=next(filter(None, failures), None),
             seconds_since_sound=time.monotonic() - (session.fan_out.last_sound if session else self._started),
             seconds_since_song=time.monotonic() - last_song if kind_of(self.settings).is_song else None,
-            dropped_clips=clips.dropped if clips else None,
+            dropped_clips=sum(keeper.dropped for keeper in self.keepers) if self.keepers else None,
             **self.outlets.status(),  # type: ignore[typeddict-item]
         )
         if session is None:

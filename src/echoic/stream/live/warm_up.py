@@ -3,6 +3,7 @@
 from echoic.blocks import Block, Lost, Midi, Origin, Row
 from echoic.config.settings import Settings
 from echoic.detectors.regime.kernels import load_kernels
+from echoic.stream.clock import StreamClock
 from echoic.stream.pipeline.core import Pipeline
 from echoic.stream.pipeline.expectation import Expectation
 from echoic.stream.pipeline.fitted import FittedModel
@@ -17,7 +18,7 @@ def warm_up(settings: Settings, origin: Origin) -> None:
     kind = (settings.preset, origin.kind, settings.model, settings.early.enabled, settings.ppm.decay)
     if kind in _warm:
         return
-    pipeline = Pipeline(settings, origin)
+    pipeline = Pipeline(settings, origin, clock=StreamClock())
     if isinstance(pipeline.model, FittedModel):  # Its ear may find nothing in the made-up sounds.
         warm_up(pipeline.settings.model_copy(update={"model": None, "rules": {}}), origin)
     for block in _rehearsal(pipeline.settings, origin):

@@ -83,9 +83,7 @@ class ClosedLoop:
         return any(start < until and onset <= end for start, end in self._playbacks)
 
     def take_withheld(self) -> list[Decision]:
-        decisions = list(self._withheld)
-        self._withheld.clear()
-        return decisions
+        return [self._withheld.popleft() for _ in range(len(self._withheld))] if self._withheld else []
 
     def begin(self, index: int, onset: float, may_be_song: bool) -> None:
         self._sound, self.early_label = {"index": index, "onset": onset}, None

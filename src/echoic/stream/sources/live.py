@@ -35,7 +35,8 @@ def open_source(streams: Sequence[Settings]) -> Source:
     """`mic[:NAME]`, `midi[:PORT]`, `-` or `command` for raw PCM, `mqtt`, or a file to play in real time."""
     text, settings = streams[0].source or "", streams[0].input
     kind, _, name = text.partition(":")
-    channels = max(channel if isinstance(channel := stream.input.channel, int) else 1 for stream in streams)
+    wanted = (channel for stream in streams for channel in (stream.input.channel, *stream.recorder.channels))
+    channels = max(channel if isinstance(channel, int) else 1 for channel in wanted)
     if len({(stream.input.rate, stream.input.channels, stream.input.format) for stream in streams}) > 1:
         raise SettingsError(
             f"the streams on {text} must agree on input.rate, input.channels and input.format"
@@ -57,4 +58,4 @@ def open_source(streams: Sequence[Settings]) -> Source:
     if text in ("-", "command"):
         check_channel("the raw PCM", channels, settings.channels)
         return RawPcm(settings) if text == "-" else CommandOutput(settings)
-    return PushedSymbols() if text == "mqtt" else Replay(open_file(Path(text), settings))
+    return PushedSymbols() if text == "mqtt" else Replay(open_file(Path(text), settings), channels)

@@ -1,25 +1,21 @@
-"""Records the sound around bouts, changes and triggers, under a quota."""
+"""Records the sound around bouts, changes and triggers, in the stream's own folder."""
 
 import io
-import logging
 from collections import deque
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import soundfile
 
 from echoic.compiled import Samples
 from echoic.config.outputs import ClipSettings
-from echoic.events import Bout, Change, Event, Trigger
-from echoic.stream.ring import SampleRing
+from echoic.events import NOISE, Bout, Change, Decision, Event, Surprise, Trigger
+from echoic.formats.writing import drafted
+from echoic.stream.state.tape import LONGEST_SECONDS, SLACK_SECONDS, Cut, Keeper
 
 FOLDER = "clips"
-MOST_WAITING = 100
-SPARE_SECONDS = 10.0
-
-log = logging.getLogger(__name__)
 
 
 def clip_path(folder: Path, event: Event) -> Path:
@@ -33,70 +29,64 @@ def _name(event: Event) -> str:
 
 class Clip(NamedTuple):
     name: str
-    first: int
-    last: int
+    start: float
+    end: float
 
 
-class Clips:
-    """The pipeline's thread calls `hear`, `skip` and `offer`. Another calls `write`, which may wait."""
-
+class Clips(Keeper):
     def __init__(self, settings: ClipSettings, folder: Path, rate: int) -> None:
-        self._settings, self._folder, self._rate = settings, folder / FOLDER, rate
-        self._ring = SampleRing(round((settings.longest + SPARE_SECONDS) * rate))
-        self._waiting: deque[Clip] = deque()
+        super().__init__(rate)
+        self._settings, self._folder = settings, folder / FOLDER
+        self._reach = max(settings.longest * ("change" in settings.of), settings.before + SLACK_SECONDS)
+        self._unfinished: list[Clip] = []
+        self._bout_onset: float | None = None
         self._files = deque((path, path.stat().st_size) for path in sorted(self._folder.glob("*.flac")))
         self._bytes = sum(size for _, size in self._files)
-        self.dropped = 0
-        self.failure: str | None = None
 
-    def hear(self, samples: Samples) -> None:
-        self._ring.hear(samples)
+    def hear(self, position: int, heard: Samples, frames: Samples) -> None:
+        now, needed = position / self._rate, [clip.start for clip in self._unfinished]
+        if self._bout_onset is not None:
+            needed.append(max(self._bout_onset - self._settings.before, now - LONGEST_SECONDS))
+        self._hold(position, heard, min([now - self._reach, *needed]))
+        self._finish(self._position / self._rate)
 
-    def skip(self, seconds: float) -> None:
-        self._ring.skip(round(seconds * self._rate))
-
-    def offer(self, events: Sequence[Event]) -> None:
+    def offer(self, events: Sequence[Event | Decision]) -> None:
         settings = self._settings
         for event in events:
-            if isinstance(event, Bout | Change | Trigger) and event.type in settings.of:
-                start = event.change_onset if isinstance(event, Change) else event.onset
+            if isinstance(event, Surprise) and event.label != NOISE and "bout" in settings.of:
+                self._bout_onset = event.onset if self._bout_onset is None else self._bout_onset
+            elif isinstance(event, Bout | Change | Trigger) and event.type in settings.of:
                 end = (event.offset if isinstance(event, Bout) else event.decided) + settings.after
-                first = max(0.0, start - settings.before, end - settings.longest)
-                name = _name(event)
-                if len(self._waiting) < MOST_WAITING:
-                    self._waiting.append(Clip(name, round(first * self._rate), round(end * self._rate)))
-                else:
-                    self.dropped += 1
+                start = event.onset - settings.before
+                if isinstance(event, Change):
+                    start = max(event.change_onset - settings.before, end - settings.longest)
+                self._bout_onset = None if isinstance(event, Bout) else self._bout_onset
+                self._unfinished.append(Clip(_name(event), start, end))
+        self._finish(self._position / self._rate)
 
     @property
     def has_news(self) -> bool:
-        return bool(self._waiting)
+        return bool(self._writes or self._unfinished)
 
     def write(self, *, finished: bool = False) -> None:
-        while self._waiting and (finished or self._waiting[0].last <= self._ring.position):
-            name, first, last = self._waiting.popleft()
-            samples = self._ring.read(first, last)
-            if not self._ring.holds(first):  # Overwritten while the disk was slow.
-                self.dropped += 1
-            else:
-                self._store(self._folder / name, np.clip(np.nan_to_num(samples), -1, 1))
+        if finished:
+            self._finish(float("inf"))
+        super().write()
 
-    def _store(self, path: Path, samples: Samples) -> None:
-        encoded = io.BytesIO()
-        soundfile.write(encoded, samples, self._rate, "PCM_24", format="FLAC")
-        try:
-            while self._files and self._bytes + len(encoded.getbuffer()) > self._settings.quota_mb * 1e6:
-                oldest, size = self._files.popleft()
-                self._bytes -= size
-                oldest.unlink(missing_ok=True)
-            self._folder.mkdir(exist_ok=True)
-            self._files.append((path, path.write_bytes(encoded.getbuffer())))
-            self._bytes, self.failure = self._bytes + self._files[-1][1], None
-        except OSError as error:
-            if path.is_file():
-                path.unlink()
-            if not self.failure:
-                log.warning(
-                    "recording has stopped, as %s cannot be written: %s", self._folder, error.strerror
-                )
-            self.dropped, self.failure = self.dropped + 1, error.strerror
+    def _finish(self, now: float) -> None:
+        for clip in [clip for clip in self._unfinished if clip.end <= now]:
+            self._unfinished.remove(clip)
+            self._queue(partial(self._store, self._folder / clip.name, self._cut(clip.start, clip.end)))
+
+    def _store(self, path: Path, cut: Cut) -> None:
+        soundfile.write(encoded := io.BytesIO(), cut.samples(), self._rate, "PCM_24", format="FLAC")
+        size, quota = len(encoded.getbuffer()), self._settings.quota_mb
+        while quota and self._files and self._bytes + size > quota * 1e6:
+            oldest, freed = self._files.popleft()
+            self._bytes -= freed
+            oldest.unlink(missing_ok=True)
+        self._folder.mkdir(exist_ok=True)
+        with drafted(path) as draft:
+            draft.write_bytes(encoded.getbuffer())
+        self._files.append((path, size))
+        self._bytes += size
