@@ -12,10 +12,12 @@ from echoic.stream.segment.birdsong.spectra import fast_size
 WINDOW_S = 0.012
 LOWEST_HZ, STEP = 300.0, 0.005
 """The window resolves no closer harmonics. Candidates are that far apart in log frequency."""
+UNDER_BAND = 0.7
+"""A stack may have its fundamental just under the band."""
 REACH = 1.2
 """A rendition is sought within this factor of its syllable's usual pitch."""
 MOST_HARMONICS, FINE = 12, np.linspace(-0.025, 0.025, 21)
-COMPRESSION, LEAST_CONTRAST, RIVAL_SHARE = 0.75, 0.5, 0.85
+COMPRESSION, LEAST_HARMONIC, RIVAL_SHARE = 0.75, 0.25, 0.85
 """Chosen on the stacks of a zebra finch and two Bengalese finches."""
 
 Range = tuple[float, float]
@@ -30,7 +32,7 @@ class Comb:
         self.length = max(8, round(WINDOW_S * rate))
         self._window, self._size = np.hanning(self.length + 2)[1:-1], fast_size(8 * self.length)
         self._bins_a_hertz, self._band = self._size / rate, band
-        lowest = min(max(LOWEST_HZ, 0.7 * band.low_hz), band.high_hz / 2)
+        lowest = min(max(LOWEST_HZ, UNDER_BAND * band.low_hz), band.high_hz / 2)
         self.candidates: Floats = np.exp(np.arange(math.log(lowest), math.log(band.high_hz), STEP))
         teeth = self.candidates[:, None] * np.arange(1, 2 * MOST_HARMONICS + 2) / 2
         self._teeth = np.minimum(np.rint(teeth * self._bins_a_hertz).astype(np.intp), self._size // 2)
@@ -40,9 +42,10 @@ class Comb:
         self._weights[:, 1::2] = on
         self._weights[:, :-1:2] -= on / 2
         self._weights[:, 2::2] -= on / 2
-        self._heard = (np.arange(self._size // 2 + 1) / self._bins_a_hertz / (0.7 * band.low_hz)).clip(
-            0, 1
-        ) ** 4
+        hertz = np.fft.rfftfreq(self._size, 1 / rate)
+        self._heard = (hertz / (UNDER_BAND * band.low_hz)).clip(0, 1) ** 4
+        self._in_band = (hertz >= UNDER_BAND * band.low_hz) & (hertz <= band.high_hz)
+        self._hertz = hertz[self._in_band]
 
     def magnitudes(self, samples: Samples) -> Floats:
         """Of the window that ends with the samples."""
@@ -83,8 +86,21 @@ class Comb:
         hz = rough * math.exp(
             FINE[top] + (FINE[1] - FINE[0]) * (before - after) / (2 * (before - 2 * peak + after))
         )
-        on, off = ((self._at(magnitudes, hz * (numbers + shift)) ** 2).sum() for shift in (0, 0.5))
-        return Reading(hz) if on - off > LEAST_CONTRAST * (on + off) else Reading(None, "it is too noisy")
+        return (
+            Reading(hz)
+            if self._harmonicity(magnitudes, hz) > LEAST_HARMONIC
+            else Reading(None, "it is too noisy")
+        )
+
+    def _harmonicity(self, magnitudes: Floats, hz: float) -> float:
+        """The share of the power that lies on the harmonics, beyond what noise would put there."""
+        hertz, powers = self._hertz, magnitudes[self._in_band] ** 2
+        is_near = np.abs(hertz - hz * np.maximum(1, np.rint(hertz / hz))) < np.minimum(
+            1 / WINDOW_S + 0.01 * hertz, hz / 4
+        )
+        return float(
+            (powers[is_near].sum() / (powers.sum() + 1e-30) - is_near.mean()) / (1 - is_near.mean() + 1e-9)
+        )
 
     def _at(self, magnitudes: Floats, hertz: Floats) -> Floats:
         """A parabola through the nearest three bins."""
