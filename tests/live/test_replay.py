@@ -96,3 +96,21 @@ print({name for name, _ in loaded() - warm})
 def test_no_kernel_is_loaded_while_listening(preset, fitted, pytestconfig, bird):
     command = [sys.executable, "-c", COUNT_LOADED_KERNELS, preset, bird if fitted else ""]
     assert subprocess.check_output(command, text=True, cwd=pytestconfig.rootpath) == "set()\n"
+
+
+def test_a_run_that_fails_at_once_ends_with_its_cause_alone(tmp_path):
+    file = write_audio(tmp_path / "in.wav", np.zeros(9000))
+    for _ in range(4):
+        with file.open("rb") as pipe:
+            result = echoic(
+                "run",
+                *ANY_PORTS,
+                *flags("input.rate=48000", source="-", preset="tones"),
+                stdin=pipe,
+                timeout=50,
+            )
+        assert (result.returncode, "with a header" in result.stderr, "Traceback" in result.stderr) == (
+            1,
+            True,
+            False,
+        )

@@ -67,7 +67,6 @@ def main() -> None:
     handler.setFormatter(logging.Formatter("echoic: %(message)s"))
     logging.getLogger("echoic").addHandler(handler)
     logging.getLogger("echoic").setLevel(logging.INFO)
-    logging.getLogger("mqtt").setLevel(logging.CRITICAL)
     try:
         app(prog_name="echoic")
     except EchoicError as error:

@@ -23,6 +23,9 @@ REFUSED_LOGIN, UNSUPPORTED_PROTOCOL = (134, 135), 132
 NO_ANSWER = "Operation timed out"
 
 log = logging.getLogger(__name__)
+_SILENT = logging.getLogger(f"{__name__}.client")
+"""aiomqtt prints a traceback for an answer that nobody waits for any more."""
+_SILENT.setLevel(logging.CRITICAL)
 
 
 class _Client(aiomqtt.Client):
@@ -37,6 +40,14 @@ class _Client(aiomqtt.Client):
         if reason_code.is_failure:
             self._refusals[mid] = str(reason_code).lower()
         super()._on_publish(client, userdata, mid, reason_code, properties)
+
+    async def _wait_for(self, fut: Awaitable[Any], timeout: float | None, **_: Any) -> Any:  # noqa: ASYNC109
+        """Python 3.11's `wait_for` swallows a cancellation that comes with the answer."""
+        try:
+            async with asyncio.timeout(timeout or TIMEOUT):
+                return await fut
+        except TimeoutError:
+            raise aiomqtt.MqttError(NO_ANSWER) from None
 
     @contextmanager
     def _pending_call(self, mid: int, value: Any, pending_dict: dict[int, Any]) -> Iterator[None]:
@@ -93,6 +104,7 @@ def _client(settings: MqttSettings, will: aiomqtt.Will | None, protocol: Protoco
         password=password or (parts.password and unquote(parts.password)),
         identifier=f"echoic-{uuid.uuid4().hex[:16]}",
         will=will,
+        logger=_SILENT,
         protocol=protocol,
         timeout=TIMEOUT,
         keepalive=15,
