@@ -167,6 +167,7 @@ class Decision(Struct, frozen=True, tag_field="type", tag="decision"):
     action: str | None = None
     run: str = ""
     utc: datetime | None = None
+    stream: str | None = None
     source: str | None = None
     onset: float | None = None
     label: str | None = None

@@ -86,7 +86,9 @@ class Outlets:
             self.log.intend(entries)
 
     def _dated(self, decision: Decision) -> Decision:
-        return msgspec.structs.replace(decision, run=self._run, utc=decision.utc or datetime.now(UTC))
+        return msgspec.structs.replace(
+            decision, stream=self._settings.stream, run=self._run, utc=decision.utc or datetime.now(UTC)
+        )
 
     def _enter(self, items: Sequence[tuple[str, Event | Decision, Any]]) -> None:
         with self._numbering:

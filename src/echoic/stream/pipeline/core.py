@@ -164,7 +164,10 @@ class Pipeline:
 
     def take_withheld(self) -> list[Decision]:
         """The rules' matches that did not fire, since the last call. The latest 10,000 are kept."""
-        return [replace(one, run=self.run, source=self.origin.name) for one in self._loop.take_withheld()]
+        return [
+            replace(one, stream=self.settings.stream, run=self.run, source=self.origin.name)
+            for one in self._loop.take_withheld()
+        ]
 
     def change_rules(self, rules: Mapping[str, Rule]) -> None:
         """Put these in place of all the rules, between two blocks. A refusal changes nothing."""
