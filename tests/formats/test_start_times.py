@@ -117,3 +117,13 @@ def test_an_archives_events_have_utc_in_order_and_its_report_has_days(tmp_path, 
     write_audio(folder / "20120402_120000.wav", sing("abcabc", 48000).samples)
     run("report", folder, "--out", page, "--preset", "birdsong")
     assert "Stream main, 0:00:00 to 0:00:0" in page.read_text()
+
+
+def test_kept_events_follow_a_corrected_rec(tmp_path, run):
+    write_audio(file := tmp_path / "a.wav", sing("a", 48000).samples)
+    for year in ("2012", "2013"):
+        (tmp_path / "a.rec").write_text(REC.replace("2012", year))
+        assert (
+            f'"utc":"{year}'
+            in run("analyse", file, "--preset", "birdsong", "--resume", tmp_path / "kept").out
+        )

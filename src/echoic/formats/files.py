@@ -55,7 +55,7 @@ def recordings(paths: Paths, settings: InputSettings, *, by_time: bool = False) 
         inside = split(_inside(path) if path.is_dir() else [path], settings)
         for _, group in groupby(inside, lambda file: file.parent):
             files = list(group)
-            starts = [_start(file, settings) for file in files] if by_time and len(files) > 1 else [None]
+            starts = [known_start(file, settings) for file in files] if by_time and len(files) > 1 else [None]
             found += [file for _, file in sorted(zip(starts, files, strict=True))] if all(starts) else files
     return found
 
@@ -81,7 +81,7 @@ def _recordings_among(files: list[Path]) -> list[Path]:
     return readable + unreadable + [file.with_suffix(EVTAF_SUFFIX) for file in alone if file.suffix == ".rec"]
 
 
-def _start(path: Path, settings: InputSettings) -> datetime | None:
+def known_start(path: Path, settings: InputSettings) -> datetime | None:
     try:
         return start_of(path, settings, survey(path) if path.is_file() else None)
     except (InputError, OSError):

@@ -15,12 +15,14 @@ from pathlib import Path
 import msgspec
 
 from echoic.blocks import Origin
-from echoic.config.settings import Settings
+from echoic.config.settings import InputSettings, Settings
 from echoic.detectors.rules.judging import Judge, Verdict
 from echoic.detectors.rules.matching import Match
 from echoic.errors import EchoicError, missing_extra
 from echoic.events import AnyEvent, Decision, Event, Trigger, to_json_lines
+from echoic.formats.files import known_start
 from echoic.formats.notices import collected, notify
+from echoic.formats.rec_file import rec_text
 from echoic.offline.analyse import Analyser, Batch, OnError, in_order, pass_on
 from echoic.stream.pipeline.closed_loop import trigger_fields, withheld
 
@@ -127,7 +129,7 @@ def analyse_spread(
     under_way = deque[tuple[Path, Path | None, Future[tuple[bytes, str | None]] | None]]()
     while True:
         while len(under_way) < FILES_AHEAD * width and (path := next(upcoming, None)):
-            store = kept and _store(kept, path, method)
+            store = kept and _store(kept, path, method, settings.input)
             is_done = store is not None and store.exists()
             under_way.append(
                 (path, store, None if is_done else pool.submit(analyse_file, path.absolute(), anywhere, run))
@@ -150,9 +152,10 @@ def analyse_spread(
         yield Batch(path, Origin(str(path)), events, not problem, in_order(decisions))
 
 
-def _store(folder: Path, path: Path, method: str) -> Path | None:
+def _store(folder: Path, path: Path, method: str, settings: InputSettings) -> Path | None:
     if not path.is_file():
         return None
     folder.mkdir(parents=True, exist_ok=True)
     identity = f"{method} {path.absolute()} {path.stat().st_size} {path.stat().st_mtime_ns}"
+    identity += f" {known_start(path, settings)} {rec_text(path)}"
     return folder / f"{hashlib.sha256(identity.encode(errors='replace')).hexdigest()[:32]}.jsonl"
