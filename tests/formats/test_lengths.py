@@ -94,3 +94,12 @@ def test_damage_within_a_recording_is_an_error(tmp_path):
     path.write_bytes(data[:30000] + bytes(400) + data[30400:])
     with pytest.raises(InputError, match="damaged after"):
         heard(path)
+
+
+@pytest.mark.parametrize("suffix", ["mp3", "ogg"])
+def test_a_second_stream_that_cannot_be_read_is_told_of(tmp_path, caplog, suffix):
+    data, _ = written(path := tmp_path / f"a.{suffix}")
+    soundfile.write(path, np.tile(SOUND, 3), 44100)
+    path.write_bytes(data + path.read_bytes())
+    heard(path)
+    assert "there should be more" in caplog.text

@@ -64,6 +64,8 @@ class AudioFile(Recording):
                 try:
                     frames = decoder.file.read(out=frames)
                     has_ended, rest = not len(frames), b""
+                    # An MP3 ends quietly where its rate changes.
+                    is_torn = has_ended and bool(decoder.view and len(_unread(decoder).strip(b"\0")) > 10_000)
                 except soundfile.LibsndfileError:
                     frames, rest = frames[~np.isnan(frames[:, -1])], _unread(decoder)
                     has_ended, is_torn = True, not rest

@@ -11,7 +11,7 @@ from echoic.formats.file_view import ID3_V1, FileView, after_tags, before_tags, 
 from echoic.formats.wave_chunks import PLACEHOLDER, Wave, survey
 
 UNPACKED = ("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW")
-LONGEST_HEADER = 200
+LONGEST_HEADER, LONGEST_PAGE = 200, 65_536
 FLAC_TOTAL = 21
 """The place of its 36 bits, which begin in the middle of a byte."""
 MP3_FRAME = re.compile(rb"\xff[\xe2-\xe5\xf2-\xf5\xfa-\xfd][\x10-\xeb]")
@@ -52,12 +52,24 @@ def open_decoder(path: Path) -> Decoder:
     frame = MP3_FRAME.search(head)
     if frame and (not head[: frame.start()].strip(b"\0") or _is_mp3(path, head)):
         return _mp3(path, start + frame.start(), head[frame.start() :])
+    return _other(path, head)
+
+
+def _other(path: Path, head: bytes) -> Decoder:
+    """Of these formats it can only be told that something was not read."""
     file = Forward(path)
-    is_short = "lacks an end-of-stream" in file.extra_info or any(
-        int(present) + LONGEST_HEADER < int(stated) < PLACEHOLDER
-        for stated, present in re.findall(r": (\d+) \(should be (\d+)\)", file.extra_info)
+    sizes = re.findall(r": (\d+) \(should be (\d+)\)", file.extra_info)
+    is_short = any(
+        0 < int(stated) < PLACEHOLDER and abs(int(stated) - int(real)) > LONGEST_HEADER
+        for stated, real in sizes
     )
-    return Decoder(file, is_short=lambda _: is_short)
+    if head.startswith(b"OggS"):
+        last_page = read_at(path, path.stat().st_size - LONGEST_PAGE, LONGEST_PAGE).rpartition(b"OggS\0")[2]
+        is_short = "lacks an end-of-stream" in file.extra_info or last_page[9:13] != head[14:18]  # A chain.
+    stated_frames = file.frames
+    return Decoder(
+        file, is_short=lambda frames: is_short or (head.startswith(b"OggS") and frames < stated_frames)
+    )
 
 
 def _is_mp3(path: Path, head: bytes) -> bool:

@@ -24,7 +24,7 @@ def _warn_once(text: str) -> None:
 
 
 def may_be_cut_off(name: object, seconds: float) -> None:
-    notify(f"{name} may be cut off: all its {seconds:.1f} s were read, but there should be more")
+    notify(f"{name} may be cut off: {seconds:.1f} s could be read, and there should be more")
 
 
 @contextmanager
