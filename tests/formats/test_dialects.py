@@ -5,12 +5,15 @@ import json
 import pytest
 from praatio import textgrid
 
+import echoic
 from echoic.blocks import Row
 from echoic.config.settings import InputSettings
 from echoic.errors import InputError
 from echoic.formats.annotation_files import annotation_of
-from echoic.formats.annotations import read_annotation
+from echoic.formats.annotations import read_annotation, write_annotation
+from support.inputs import write_audio
 from support.rig import of_type
+from support.synthetic_song import sing
 
 ROWS = [Row(0.5, 0.75, "a"), Row(1.0, 2.0, "b")]
 RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tPeak Power (dB FS)"
@@ -150,3 +153,17 @@ def test_praats_points_and_tiers(tmp_path):
     path.write_bytes(b"ooBinaryFile\x08TextGrid\xf3")
     with pytest.raises(InputError, match="save it as a text file"):
         read_annotation(path)
+
+
+def test_what_overlaps_is_written_to_further_tiers(tmp_path):
+    path = write_annotation(
+        tmp_path / "song.wav", rows := [Row(0, 3, "wren"), Row(0, 3, "munia")], 0, "textgrid", tmp_path
+    )
+    assert [read_annotation(path, InputSettings(tier=tier))[0] for tier in (1, 2)] == rows
+
+
+def test_an_annotation_that_runs_past_its_recording_is_not_scored(tmp_path):
+    write_audio(tmp_path / "song.wav", sing("ab", 48000).samples)
+    beside(tmp_path, "song_annotations.csv", "name,start_seconds,stop_seconds\na,300,360")
+    with pytest.raises(InputError, match="are its times in seconds"):
+        echoic.evaluate(tmp_path, echoic.load_settings("birdsong"))

@@ -99,6 +99,10 @@ def read_annotation(path: Path, settings: InputSettings = USUAL, *, is_strict: b
         )
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    except UnicodeError:
+        raise InputError(
+            f"{path} is neither UTF-8 nor UTF-16: choose one in Praat's text writing settings"
+        ) from None
     except Exception as error:  # Neither parser has an exception of its own for a damaged file.
         kind = "a .not.mat file" if suffix == ".mat" else "a TextGrid"
         raise InputError(f"cannot read {path} as {kind} ({error}): save it again") from None

@@ -77,6 +77,8 @@ class Sheet:
                         self.is_from_tool = not OF_LABELLING_TOOLS.isdisjoint(self.names)
                         return
         problem = f"found no header: name the columns {', '.join(choices[0]).replace('onset', 'onset_s')}"
+        if any("onsetsample" in plain(line) for line in lines):
+            problem = "its times are in samples, at a rate that it does not state: add onset_s and offset_s"
         times = (
             (at, match["tab"] or match["other"])
             for at, line in enumerate(lines)

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
 from echoic.blocks import Row
 from echoic.errors import InputError
 from echoic.formats.file_view import read_at
@@ -38,16 +36,12 @@ def read_text_grid(path: Path, chosen: str | None) -> list[Row]:
 def write_text_grid(path: Path, rows: Sequence[Row], rate: int) -> None:
     from praatio import textgrid
 
-    # Praat's intervals may neither overlap nor be empty.
-    limits = [*(row.onset for row in rows[1:]), np.inf]
-    spans = [
-        (row.onset, min(max(row.end, row.onset + 0.001), limit), row.label)
-        for row, limit in zip(rows, limits, strict=False)
-    ]
-    grid = textgrid.Textgrid()
-    grid.addTier(
-        textgrid.IntervalTier(
-            "syllables", [span for span in spans if span[0] < span[1]], 0, spans[-1][1] if spans else 1
-        )
-    )
+    lanes: list[list[tuple[float, float, str]]] = [[]]
+    for row in rows:  # Praat's intervals may neither overlap nor be empty.
+        if (lane := next((lane for lane in lanes if not lane or lane[-1][1] <= row.onset), None)) is None:
+            lanes.append(lane := [])
+        lane.append((row.onset, row.end if row.end > row.onset else row.onset + 0.001, row.label))
+    grid, end = textgrid.Textgrid(), max((lane[-1][1] for lane in lanes if lane), default=1)
+    for number, lane in enumerate(lanes):
+        grid.addTier(textgrid.IntervalTier(f"overlapping {number}" if number else "syllables", lane, 0, end))
     grid.save(str(path), "long_textgrid", includeBlankSpaces=True)

@@ -10,7 +10,7 @@ from echoic.errors import EchoicError, InputError
 from echoic.events import Event, Surprise
 from echoic.formats.annotation_files import annotation_of
 from echoic.formats.files import Paths, recordings
-from echoic.offline.analyse import OnError, events_by_file, pass_on
+from echoic.offline.analyse import Analyser, OnError, pass_on
 from echoic.offline.scoring.measures import Tally, cohen_kappa, matching_names
 
 
@@ -18,17 +18,27 @@ def annotated_runs(
     paths: Paths, settings: Settings, on_error: OnError | None
 ) -> Iterator[tuple[list[Row], list[Event]]]:
     """Each annotated recording's annotation and events."""
-    annotations = {}
+    annotations, has_any = {}, False
     for path in recordings(paths, settings.input):
         try:
             if rows := annotation_of(path, settings.input):
                 annotations[path] = rows
         except EchoicError as error:
             pass_on(error, on_error)
+            has_any = True
+    if not annotations and has_any:
+        raise InputError("no annotation could be read")
     if not annotations:
         raise InputError("found no annotations: put NAME.csv or the like beside each NAME.wav")
-    for path, _, events in events_by_file(annotations, settings, on_error=on_error):
-        yield annotations[path], events
+    analyser = Analyser(settings)
+    for path, rows in annotations.items():
+        if not (batches := list(analyser.batches(path, on_error))) or not batches[-1].completes_file:
+            continue
+        if rows[-1].onset > (analyser.seconds or 0) + 1 and batches[-1].origin.kind == "audio":
+            problem = f"the annotation of {path} runs to {rows[-1].onset:g}, past its end"
+            pass_on(InputError(f"{problem}: are its times in seconds, and of this file alone?"), on_error)
+        else:
+            yield rows, [event for batch in batches for event in batch.events]
 
 
 def evaluate(paths: Paths, settings: Settings, *, on_error: OnError | None = None) -> dict[str, Any]:
