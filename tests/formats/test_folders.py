@@ -28,9 +28,15 @@ def test_a_folder_of_annotations_gives_one_for_each_recording_and_no_notes(tmp_p
 
 def test_links_are_followed_once(tmp_path):
     found(tmp_path, "elsewhere/b.wav", "top/z/a.wav")
-    for name, target in {"loop": ".", "again": "z", "more": "../elsewhere", "gone.wav": "gone.wav"}.items():
+    for name, target in {
+        "loop": ".",
+        "again": "z",
+        "more": "../elsewhere",
+        "gone.wav": "gone.wav",
+        "nas": "/absent",
+    }.items():
         (tmp_path / "top" / name).symlink_to(target)
-    assert found(tmp_path / "top") == ["gone.wav", "more/b.wav", "z/a.wav"]
+    assert found(tmp_path / "top") == ["gone.wav", "more/b.wav", "nas", "z/a.wav"]
 
 
 def test_what_cannot_be_read_is_named_and_the_rest_is_done(tmp_path, run, monkeypatch):
@@ -41,6 +47,10 @@ def test_what_cannot_be_read_is_named_and_the_rest_is_done(tmp_path, run, monkey
     monkeypatch.setattr(os, "scandir", lambda path: scan(path / "denied" if path.name == "locked" else path))
     result = run("annotate", top, "--out", tmp_path / "out", status=1)
     monkeypatch.undo()
+    (events := tmp_path / "events.jsonl").write_text(
+        run("analyse", top / "1", top / "2", "--preset", "birdsong").out
+    )
+    assert len(run("export", events, "--format", "das", "--out", tmp_path / "exported").out.split()) == 2
     assert result.out.split() == [str(tmp_path / "out" / day / "song.csv") for day in "12"]
     assert [
         name in line for name, line in zip(("locked", "phone.m4a"), result.err.splitlines(), strict=True)

@@ -1,5 +1,6 @@
 """Finds annotations: a recording's, or all in a folder."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
@@ -12,8 +13,14 @@ from echoic.errors import InputError
 from echoic.formats.annotations import USUAL, is_annotation, is_blank, is_part, parts_of, read_annotation
 from echoic.formats.folders import listing, walk
 from echoic.formats.names import annotated_name, stem_of
+from echoic.formats.notices import notify
 from echoic.formats.sheet import NoHeaderError
 from echoic.formats.table import opened_table
+
+
+def _key(name: str) -> str:
+    """A Mac may store an accent apart from its letter."""
+    return unicodedata.normalize("NFC", name).lower()
 
 
 def _by_name(files: Iterable[Path]) -> dict[str, tuple[int, Path]]:
@@ -21,7 +28,9 @@ def _by_name(files: Iterable[Path]) -> dict[str, tuple[int, Path]]:
     best: dict[str, tuple[int, Path]] = {}
     for file in files:
         if found := annotated_name(file.name):
-            name, ranked = found[0].lower(), (found[1], file)
+            name, ranked = _key(found[0]), (found[1], file)
+            if name in best and best[name][0] == found[1]:
+                notify(f"{best[name][1]} and {file.name} are of one recording, and only the first is read")
             best[name] = min(best.get(name, ranked), ranked)
     return best
 
@@ -38,7 +47,7 @@ class _Folder:
         for file in self._files:
             with suppress(InputError, OSError):  # It may be any kind of table.
                 for part in parts_of(file, self._settings):
-                    parts[stem_of(part.name).lower()].append(part)
+                    parts[_key(stem_of(part.name))].append(part)
         return parts
 
 
@@ -51,12 +60,12 @@ def annotation_path(recording: Path, settings: InputSettings = USUAL) -> Path | 
     if is_part(recording):
         return recording
     folder = _folder(recording.parent, settings.label_column, recording.parent.stat().st_mtime_ns)
-    stem = recording.stem.lower()
-    own = [folder.named[name] for name in (recording.name.lower(), stem) if name in folder.named]
+    stem = _key(recording.stem)
+    own = [folder.named[name] for name in (_key(recording.name), stem) if name in folder.named]
     if own:
         path = min(own, key=lambda ranked: ranked[0])[1]
         parts = parts_of(path, settings)
-        return path if len(parts) < 2 else next((p for p in parts if stem_of(p.name).lower() == stem), path)
+        return path if len(parts) < 2 else next((p for p in parts if _key(stem_of(p.name)) == stem), path)
     if len(parts := folder.parts.get(stem, [])) > 1:
         raise InputError(
             f"{parts[0].parent} and {parts[1].parent.name} are both of {recording.name}: move one"
@@ -114,6 +123,6 @@ def annotations_in(path: Path, settings: InputSettings) -> dict[str, list[Row]]:
             raise InputError(f"cannot list the folder {folder}")
         for file in split(annotations_among(files) if path.is_dir() else files, settings):
             name = file.name if is_part(file) else (annotated_name(file.name) or ("",))[0]
-            key = "" if file == path else (folder.relative_to(path) / stem_of(name)).as_posix().lower()
+            key = "" if file == path else _key((folder.relative_to(path) / stem_of(name)).as_posix())
             found[key] = read_annotation(file, settings)
     return found

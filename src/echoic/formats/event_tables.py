@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
@@ -92,13 +93,24 @@ def write_bids(events: Iterable[Logged], path: Path, zero: float) -> None:
 def write_annotations(events: Iterable[Logged], kind: str, folder: Path, *, is_live: bool) -> list[Path]:
     """One file for each run and source, as each has its own clock."""
     sounds = (event for event in events if isinstance(event, Surprise) and event.label != NOISE)
-    written = []
+    named = []
     for (run, source), group in groupby(sounds, lambda sound: (sound.run, sound.source)):
         own = list(group)
         is_file = Path(source).suffix.lower() in RECORDING_SUFFIXES | ANNOTATION_SUFFIXES
         name = Path(source if not own[0].utc or (is_file and not is_live) else f"{run}.wav")
-        rows = [Row(sound.onset, sound.offset, sound.label) for sound in own]
-        written.append(write_annotation(name, rows, 0, kind, folder))
+        named.append(
+            (
+                Path(os.path.normpath(name.absolute())),
+                [Row(sound.onset, sound.offset, sound.label) for sound in own],
+            )
+        )
+    # Subfolders are kept where names would otherwise meet.
+    is_flat = len({name.stem for name, _ in named}) == len(named)
+    top = None if is_flat else os.path.commonpath([name.parent for name, _ in named])
+    written = [
+        write_annotation(name, rows, 0, kind, folder / (name.parent.relative_to(top) if top else ""))
+        for name, rows in named
+    ]
     if not written:
         raise OutputError("there are no sounds in that range")
     return written

@@ -14,6 +14,7 @@ from echoic.formats.evtaf import EvtafFile
 from echoic.formats.folders import walk
 from echoic.formats.midi import MidiFile
 from echoic.formats.names import EVTAF_SUFFIX, MIDI_SUFFIXES, RECORDING_SUFFIXES, UNREADABLE_SUFFIXES
+from echoic.formats.notices import notify
 from echoic.formats.reader import Reader
 from echoic.formats.start_time import start_of
 from echoic.formats.wave_chunks import survey
@@ -76,6 +77,8 @@ def _recordings_among(files: list[Path]) -> list[Path]:
     """EvTAF's `.rec` stands for its recording, so that a missing one is noticed."""
     readable = [file for file in files if file.suffix.lower() in RECORDING_SUFFIXES]
     stems = {file.stem for file in readable}
+    if len(stems) < len(readable):
+        notify(f"{readable[0].parent} has recordings whose names differ only in the suffix: each one counts")
     alone = [file for file in files if file.stem not in stems and file.name not in stems]
     unreadable = [file for file in alone if file.suffix.lower() in UNREADABLE_SUFFIXES]
     return readable + unreadable + [file.with_suffix(EVTAF_SUFFIX) for file in alone if file.suffix == ".rec"]

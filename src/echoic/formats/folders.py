@@ -7,7 +7,7 @@ from pathlib import Path
 
 COMPUTERS_OWN = {
     *("$recycle.bin", "recycler", "recycled", "system volume information", "__macosx", "lost+found"),
-    *("@eadir", "#recycle", "#snapshot", "@recycle", "@recently-snapshot"),
+    *("@eadir", "#recycle", "#snapshot", "@recycle", "@recently-snapshot", "network trash folder"),
 }
 
 
@@ -41,7 +41,8 @@ def walk(folder: Path) -> Iterator[tuple[Path, list[Path] | None]]:
         files = []
         for entry in entries:
             path = here / entry.name
-            if os.path.isdir(entry):  # noqa: PTH112 (It raises nothing for a link that leads nowhere.)
+            # A link that leads nowhere may be to a disk that is not there.
+            if os.path.isdir(entry) or (entry.is_symlink() and not path.suffix and not os.path.exists(entry)):  # noqa: PTH110, PTH112
                 (linked if entry.is_symlink() else waiting).append(path)
             elif entry.is_symlink() or entry.is_file():
                 files.append(path)
