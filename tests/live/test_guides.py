@@ -8,7 +8,12 @@ from support.rig import isolated
 OUTCOMES = {
     "aviary": {"weekend.csv": ",surprise,", "weekend.html": "Sounds by hour"},
     "eeg": {"sub-01_task-tones_events.tsv": "\tsound\t"},
-    "closed-loop": {"rehearsal.jsonl": '"trigger"', "audit.csv": ",delivered,", "audit.html": "delivered"},
+    "closed-loop": {
+        "rehearsal.jsonl": '"trigger"',
+        "audit.csv": ",delivered,",
+        "days.csv": "pitch,",
+        "week.html": "Rule pitch, by day",
+    },
     "research": {"results.csv": "information_content"},
 }
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from support.inputs import tone_audio, transition, write_audio, write_midi, write_table
-from support.rig import analysed, flags, free_port, of_type, program, timeless, wait_for
+from support.rig import ANY_PORTS, analysed, echoic, flags, free_port, of_type, program, timeless, wait_for
 
 
 @pytest.mark.parametrize("kind", ["audio", "midi", "table"])

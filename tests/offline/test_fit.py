@@ -178,7 +178,7 @@ def test_a_real_bird_is_labelled_and_scored_as_the_reference_scorer_does(tmp_pat
 def test_evtaf_and_flac_give_the_same_events():
     def events(path):
         found = command("analyse", SHARED / "data" / path, "--preset", "birdsong").stdout.splitlines()
-        return [json.loads(line) | {"run": "", "source": ""} for line in found]
+        return [json.loads(line) | {"run": "", "source": "", "utc": ""} for line in found]
 
     for bird, cbin, flac in (
         ("gy6or6", "baseline_230312_0808.138", "baseline_230312_0808_138"),
