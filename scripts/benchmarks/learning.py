@@ -14,14 +14,14 @@ from scipy.signal import resample_poly
 
 from scripts.benchmarks.common import FINCHES, SONG, show
 from scripts.benchmarks.rooms import ZEBRA, Trials
-from support.altered_song import changed
+from support.altered_song import changed, stretched
 from support.rig import analysed, flags
 from support.simulated_week import live_a_week
 
 STACKS = {
     ZEBRA: [("e", 0.035, 590), ("d", 0.13, 625)],
     "gy6or6": [("g", 0.025, 1190), ("h", 0.028, 2470)],
-    "bl26lb16": [("e", 0.04, 1310), ("c", 0.02, 2000)],
+    "bl26lb16": [("e", 0.04, 1310), ("c", 0.04, 2000)],
 }
 """A label, a moment and, read from a spectrogram of train/, the pitch then."""
 read = cache(soundfile.read)
@@ -87,12 +87,12 @@ def week(trials, part):
         [read(file) for file in sorted((SONG / "gy6or6" / part).glob("*.flac"))],
     )
 
+    def raised(factor):
+        samples, rate = bouts[rng.integers(len(bouts))]
+        return stretched(resample_poly(samples, 1000, round(1000 * factor)), rate, factor)
+
     def drawn(day, count):
-        factors = 1.01**day * rng.normal(1, 0.01, count)
-        return [
-            resample_poly(bouts[rng.integers(len(bouts))][0], 1000, round(1000 * factor))
-            for factor in factors
-        ]
+        return [raised(factor) for factor in 1.01**day * rng.normal(1, 0.01, count)]
 
     days = ((bouts[0][1], drawn(day, 50), drawn(day, 100)) for day in range(5))
     with tempfile.TemporaryDirectory() as folder:

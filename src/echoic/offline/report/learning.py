@@ -21,6 +21,7 @@ COLUMNS = {
     "limit": "Threshold",
     "triggers": "Triggers",
     "catch_trials": "Catch trials",
+    "compared": "Had a limit",
     "hit_rate": "Hit rate",
     "contexts": "Contexts",
     "branch_probability": "Branch taken",
