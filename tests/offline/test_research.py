@@ -175,3 +175,24 @@ def singing_f1():
 @needs_shared
 def test_real_singing():
     assert min(singing_f1()) >= 0.7
+
+
+def test_memory_can_outlast_a_trial_and_other_columns_are_kept():
+    onsets = np.r_[0:8, 100:108] / 2
+    table = {
+        "trial": np.repeat([1, 2], 8),
+        "onset_s": onsets,
+        "label": list("abcdefg-") * 2,
+        "note": range(16),
+    }
+    fresh, kept = (
+        echoic.model_trials(table, echoic.load_settings("tones", None, {"ppm.named": "no-decay"} | keys))
+        for keys in ({}, {"sequence.trial_resets": False})
+    )
+    model = echoic.PPMDecay(20, order_bound=4, ltm_half_life=999_999.0)
+    expected = [
+        model.model_sequence(range(7), times[:7]).information_content for times in np.split(onsets, 2)
+    ]
+    assert kept["information_content"] == pytest.approx(np.concatenate(expected))
+    assert fresh["information_content"] == pytest.approx(np.tile(expected[0], 2))
+    assert kept["note"].tolist() == [*range(7), *range(8, 15)]

@@ -19,5 +19,5 @@ def from_cell(cell: str) -> str:
 def write_table(file: TextIO, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """As CSV, which loads straight into pandas or R."""
     writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(columns)
+    writer.writerow(map(as_cell, columns))
     writer.writerows([as_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)

@@ -70,16 +70,22 @@ def _rows(sheet: Sheet, labels: int) -> Iterator[tuple[str, Row]]:
 
 
 def read_trial_rows(path: Path) -> dict[str, list[Any]]:
-    """The columns `trial`, `onset_s` and `label`. Times must be in order within each trial."""
+    """The columns `trial`, `onset_s` and `label`, and any others as text. Times must be in order in a trial."""
     columns: dict[str, list[Any]] = {"trial": [], "onset_s": [], "label": []}
     latest: dict[str, float] = {}
     with opened(path, roles := ("trial", "onset", "label")) as sheet:
         trials, onsets, labels = map(sheet.place, roles)
+        named = {
+            heading: place for place, heading in enumerate(sheet.headings) if heading not in ("", *columns)
+        }
+        others = {heading: place for heading, place in named.items() if place not in (trials, onsets, labels)}
+        columns |= {heading: [] for heading in others}
         for cells in sheet:
             name = sheet.text(cells[trials], "trial")
             row = Row(sheet.number(cells[onsets], "onset"), None, sheet.text(cells[labels]))
             latest[name] = _checked(row, latest.get(name, 0.0)).onset
-            for column, value in zip(columns.values(), (name, row.onset, row.label), strict=True):
+            values = name, row.onset, row.label, *(sheet.text(cells[place]) for place in others.values())
+            for column, value in zip(columns.values(), values, strict=True):
                 column.append(value)
     return columns
 

@@ -17,7 +17,7 @@ TrialTable = Annotated[
 def trials(
     table: TrialTable, preset: Preset = None, config: Config = None, assignments: Assignments = None
 ) -> None:
-    """Model each trial of a table afresh, and print a row for each sound as CSV."""
+    """Model each trial of a table, and print a row for each sound as CSV."""
     settings = settings_from(preset, config, assignments, usual="tones")
     from echoic.offline.experiments.trials import model_trials
 

@@ -1,6 +1,7 @@
-"""Many trials at once, each with a fresh model, as in the experiments of Harrison et al. (2020)."""
+"""Many trials at once, by default each with a fresh model, as in the experiments of Harrison et al. (2020)."""
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,6 +25,8 @@ class Trials(NamedTuple):
     """Places in `labels`."""
     times: list[Floats]
     labels: NDArray[Any]
+    others: Mapping[str, NDArray[Any]] = {}
+    """The table's further columns, for its sounds trial by trial."""
 
     @classmethod
     def of(cls, table: "Table") -> "Trials":
@@ -45,9 +48,23 @@ class Trials(NamedTuple):
         order = np.argsort(firsts[places], kind="stable")
         groups = np.split(order, np.flatnonzero(np.diff(places[order])) + 1) if len(sounds) else []
         names = trials[sounds[np.sort(firsts)]].tolist()
+        others = {
+            name: np.asarray(columns[name]) for name in columns if name not in ("trial", "onset_s", "label")
+        }
         return cls(
-            names, [symbols[group] for group in groups], [times[sounds[group]] for group in groups], levels
+            names,
+            [symbols[group] for group in groups],
+            [times[sounds[group]] for group in groups],
+            levels,
+            {name: column[sounds[order]] for name, column in others.items() if column.shape == trials.shape},
         )
+
+    def on_one_clock(self, gap: float) -> Iterator[Floats]:
+        """A trial whose times begin again follows the last after `gap` seconds."""
+        ended = -math.inf
+        for times in self.times:
+            yield (times := times if times[0] >= ended else times - times[0] + ended + gap)
+            ended = times[-1]
 
 
 Table = str | Path | Mapping[str, Any] | Trials
@@ -57,14 +74,16 @@ def run_trials(trials: Trials, settings: Settings) -> Iterable[tuple[Any, int, i
     """For each trial: its predictions, and its first detection and change point, from 1, or 0 for none."""
     size = max(settings.ppm.alphabet_size, len(trials.labels))
     test = MannWhitney(settings.change.budget, settings.change.startup, settings.change.window)
-    for number, (name, symbols, times) in enumerate(
-        zip(trials.names, trials.symbols, trials.times, strict=True)
-    ):
+    sequence = settings.sequence
+    remembers = not sequence.trial_resets and "trial_resets" in sequence.model_fields_set
+    clocks = (
+        trials.on_one_clock(max(sequence.bout_gap, sequence.trial_silence)) if remembers else trials.times
+    )
+    for number, (name, symbols, times) in enumerate(zip(trials.names, trials.symbols, clocks, strict=True)):
+        if not (remembers and number):
+            model = make_model(settings.ppm, (settings.seed << 32) + number, size)  # With noise of its own.
         try:
-            # Each trial has noise of its own.
-            predictions = make_model(settings.ppm, (settings.seed << 32) + number, size).model_sequence(
-                symbols, times
-            )
+            predictions = model.model_sequence(symbols, times)
         except InputError as error:
             raise InputError(f"trial {name}: {error}") from None
         test.reset()
@@ -86,7 +105,7 @@ def model_trials(table: Table, settings: Settings | str = "buffer-15") -> dict[s
     predictions, detections, change_points = zip(*run_trials(trials, chosen), strict=True)
     lengths = [len(symbols) for symbols in trials.symbols]
     positions = np.concatenate([np.arange(1, length + 1) for length in lengths])
-    return {
+    columns = {
         "trial": np.repeat(trials.names, lengths),
         "position": positions,
         "onset_s": np.concatenate(trials.times),
@@ -95,3 +114,4 @@ def model_trials(table: Table, settings: Settings | str = "buffer-15") -> dict[s
         "detection": (positions == np.repeat(detections, lengths)).astype(np.int8),
         "change_point": (positions == np.repeat(change_points, lengths)).astype(np.int8),
     }
+    return columns | {name: column for name, column in trials.others.items() if name not in columns}

@@ -1,6 +1,5 @@
 """Fits the decay kernel's parameters to a corpus, or to listeners."""
 
-import math
 import os
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -47,11 +46,9 @@ def cross_entropies(trials: Trials, settings: Settings, *, no_repeats: bool = Fa
     With `no_repeats`, the previous symbol is ruled out, as for the chords in the paper.
     """
     model = make_model(settings.ppm, settings.seed, max(settings.ppm.alphabet_size, len(trials.labels)))
-    results, ended = [], -math.inf
-    for symbols, times in zip(trials.symbols, trials.times, strict=True):
-        # A piece whose times begin again follows the last after one bout gap.
-        times = times if times[0] >= ended else times - times[0] + ended + settings.sequence.bout_gap
-        heard, ended = model.model_sequence(symbols, times, distribution=no_repeats), times[-1]
+    results = []
+    for symbols, times in zip(trials.symbols, trials.on_one_clock(settings.sequence.bout_gap), strict=True):
+        heard = model.model_sequence(symbols, times, distribution=no_repeats)
         bits = heard.information_content
         if heard.distribution is not None:
             if np.any(symbols[1:] == symbols[:-1]):
