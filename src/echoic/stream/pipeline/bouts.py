@@ -7,7 +7,7 @@ from statistics import median
 
 from echoic.config.settings import SequenceSettings
 
-RECENT_INTERVALS = 9
+RECENT_INTERVALS, NEAR = 9, 1.5
 SONG_SOUNDS, TRILL_SHARE = 4, 0.25
 """Song has a run of so many sounds within `song_gap` of each other. If all have one label, as calls may,
 their gaps must be under this share of it. Chosen on Bengalese finches, zebra finches and a canary."""
@@ -33,6 +33,10 @@ class Bouts:
         self._current: Extent | None = None
         self._run: deque[tuple[str, float]] = deque(maxlen=SONG_SOUNDS)
         """The latest sounds in quick succession, each with the gap before it."""
+        self._pause: tuple[float, float] | None = None
+        """When the present silence began, and the length that would end the trial."""
+        self._leaning: float | None = None
+        """The first pause near that length moves it away, so that like pauses are all judged alike."""
         self.is_song = False
         """Whether the present bout has shown itself to be song."""
         self.bout_ends = self.trial_ends = math.inf
@@ -48,6 +52,9 @@ class Bouts:
     def add(self, index: int, onset: float, offset: float | None, label: str) -> None:
         if not self.is_song:
             self._follow_run(label, self._gap_before(onset))
+        if self._pause and 1 / NEAR < (share := (onset - self._pause[0]) / self._pause[1]) < NEAR:
+            self._leaning = self._leaning or (1 / NEAR if share > 1 else NEAR)
+        self._pause = None
         if self._last_onset is not None:
             self._intervals.append(onset - self._last_onset)
         self._last_onset = onset
@@ -75,8 +82,9 @@ class Bouts:
         if settings.bout_gap:
             self.bout_ends = time + settings.bout_gap
         if settings.trial_silence and (self._intervals or not settings.trial_intervals):
-            typical = median(self._intervals or [0.0])
-            self.trial_ends = time + max(settings.trial_silence, settings.trial_intervals * typical)
+            limit = settings.trial_intervals * median(self._intervals or [0.0])
+            self._pause = (time, limit) if limit > settings.trial_silence else None
+            self.trial_ends = time + max(settings.trial_silence, limit * (self._leaning or 1))
 
     def end_bout(self) -> Extent | None:
         extent, self._current, self.bout_ends = self._current, None, math.inf
