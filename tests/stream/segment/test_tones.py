@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from echoic.config.segmenters import PAPER_FREQUENCIES
 from echoic.offline.experiments.stimuli import render_tones
 from echoic.stream.segment.tones.sinusoid import refine_frequency, samples_since_break
 from support.inputs import heard, labels, paper_trials, tone_audio, transition
@@ -87,3 +88,11 @@ def test_renewing_aubios_detector_loses_no_tone(rate, monkeypatch):
     monkeypatch.setattr("echoic.stream.segment.tones.segmenter.RENEWAL_SAMPLES", rate // 29)
     assert labels(undisturbed) == list(map(str, symbols))
     assert heard(audio, "tones", rate) == undisturbed
+
+
+@pytest.mark.parametrize("rate", [44100, 48000])
+@pytest.mark.parametrize(("first", "last"), [(1, 2), (1, 3), (1, 6), (1, 10), (2, 5)])
+def test_harmonic_tones_get_their_fundamental(rate, first, last):
+    pool = np.array([200, *PAPER_FREQUENCIES])
+    audio = sum(render_tones(k * pool, 0.05, rate, amplitude=0.08) for k in range(first, last + 1))
+    assert labels(heard(audio, "tones", rate, tones__frequencies=pool.tolist())) == list(map(str, range(21)))

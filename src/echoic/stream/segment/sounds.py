@@ -103,6 +103,8 @@ class Segmenter(Protocol):
     vocabulary: Vocabulary | None = None
     """With it, a rule on a feature or label that its sounds never have is refused."""
     glimpses: Glimpses | None = None
+    tells_offsets: bool = False
+    """Whether a sound with no offset gets an `offset` event, at a `Stop` or the next `Start`."""
 
     @abstractmethod
     def push(self, samples: Samples) -> Iterable[Report]:

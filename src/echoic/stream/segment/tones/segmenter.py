@@ -20,18 +20,20 @@ from echoic.events import NOISE
 from echoic.stream.segment.hops import HopSegmenter, level_db, power_of_two
 from echoic.stream.segment.pitch import semitones
 from echoic.stream.segment.sounds import Sound, Start, Stop
+from echoic.stream.segment.tones.harmonics import fundamental
 from echoic.stream.segment.tones.pool import TonePool
-from echoic.stream.segment.tones.sinusoid import refine_frequency, samples_since_break
+from echoic.stream.segment.tones.sinusoid import samples_since_break
 
 HOP = 0.00133
 SHORTEST_WINDOW = 0.0107
 """Holds two periods of 190 Hz. Windows twice and four times as long are tried for lower tones."""
 RAMP = 0.003
 SHORTEST_TONE = 0.015
+SHORTEST_GAP = 0.008
 REPEAT_LAG = 0.004
 HOPS_PER_CHECK = 4
 CLEAR_PITCH = 0.8
-RIPPLES_BELOW_HZ = 150.0
+RIPPLES_BELOW_HZ = 350.0
 FOOT, DIP = 0.01, 0.25
 """A rise starts at `FOOT` of its energy, and is one only if it came from under `DIP`."""
 LEVEL_RANGE_DB = 20.0
@@ -44,6 +46,7 @@ PRIMING_HOPS = 32
 
 class ToneSegmenter(HopSegmenter):
     spread = np.array([0.1])
+    tells_offsets = True
 
     def __init__(self, settings: ToneSettings, rate: int) -> None:
         shortest = power_of_two(SHORTEST_WINDOW * rate * 1.2)
@@ -157,6 +160,8 @@ class ToneSegmenter(HopSegmenter):
         if frequency and (audible or self._stands_out(onset)):
             label = self._pool.label(semitones(frequency))
             if label != self._label or rise is not None or not self._lag:
+                if self._lag and onset - candidate > SHORTEST_GAP * self._rate:
+                    self._stop(candidate)
                 self._report(onset, label, {"frequency_hz": frequency, "level_db": level})
             period = self._rate / frequency
             self._lag = period * math.ceil(REPEAT_LAG * self._rate / period)
@@ -180,10 +185,7 @@ class ToneSegmenter(HopSegmenter):
             window = self._latest(size)
             rough = float(detector(window)[0]) / self._rate
             if detector.get_confidence() > CLEAR_PITCH and 2.2 / size < rough < 0.5:
-                # YIN is coarse, or finds a subharmonic, when a period is only a few samples.
-                if rough > 1 / 64 and (peak := np.abs(np.fft.rfft(window)).argmax() / size) > 1 / 16:
-                    rough = float(peak)
-                return refine_frequency(window, rough) * self._rate, level
+                return fundamental(window, rough) * self._rate, level
         return 0.0, level
 
     def _stands_out(self, onset: float) -> bool:
