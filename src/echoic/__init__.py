@@ -24,7 +24,10 @@ if TYPE_CHECKING:
     from echoic.events import Early as Early
     from echoic.events import Event as Event
     from echoic.events import Gap as Gap
+    from echoic.events import Offset as Offset
+    from echoic.events import Omission as Omission
     from echoic.events import Onset as Onset
+    from echoic.events import Prediction as Prediction
     from echoic.events import Surprise as Surprise
     from echoic.events import Trigger as Trigger
     from echoic.events import from_json as from_json
@@ -70,7 +73,10 @@ _MODULES = {
         "Early",
         "Event",
         "Gap",
+        "Offset",
+        "Omission",
         "Onset",
+        "Prediction",
         "Surprise",
         "Trigger",
         "from_json",

@@ -60,6 +60,12 @@ class PPMResult(Struct, frozen=True):
         Annotated[float, Meta(description="With a corpus model only.")] | UnsetType
     ) = UNSET
     long_term_information_content: float | UnsetType = UNSET
+    entropy_noise_free: Annotated[float, Meta(description="Only with retrieval noise.")] | UnsetType = UNSET
+
+    @property
+    def true_entropy(self) -> float:
+        """Without retrieval noise, whether the model has any or not."""
+        return self.entropy if self.entropy_noise_free is UNSET else self.entropy_noise_free
 
 
 class ViewpointResult(Struct, frozen=True):
@@ -94,6 +100,30 @@ class Surprise(Event, frozen=True, kw_only=True):
     hmm: Annotated[HMMResult | None, Meta(description="Null for a rejected sound or a table's row.")]
     viewpoints: dict[str, ViewpointResult] | UnsetType = UNSET
     masked: Annotated[bool, Meta(description="Our own playback covered it, so it taught nothing.")] = False
+
+
+class Offset(Event, frozen=True, kw_only=True):
+    """A tone has ended, whose `surprise` went out while it sounded."""
+
+    index: Index
+    onset: Time
+    offset: Time
+    viewpoints: dict[str, ViewpointResult] | UnsetType = UNSET
+
+
+class Omission(Event, frozen=True, kw_only=True):
+    """A sound that was due at `onset` has not come. `index` is that of the last one."""
+
+    index: Index
+    onset: Time
+
+
+class Prediction(Event, frozen=True, kw_only=True):
+    """The noise-free probability of each label for the sound after `index`, were it to begin at `onset`."""
+
+    index: Index
+    onset: Time
+    probabilities: dict[str, float]
 
 
 class Moved(Struct, frozen=True):
@@ -199,7 +229,7 @@ class Gap(Event, frozen=True, kw_only=True):
     cause: GapCause
 
 
-AnyEvent = Onset | Early | Surprise | Change | Trigger | Bout | Gap
+AnyEvent = Onset | Early | Surprise | Offset | Omission | Prediction | Change | Trigger | Bout | Gap
 
 _encoder = msgspec.json.Encoder()
 to_json = _encoder.encode

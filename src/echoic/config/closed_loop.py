@@ -98,7 +98,7 @@ def span_of_hours(text: str) -> tuple[int, int]:
 
 
 class Rule(Condition):
-    on: Literal["early", "surprise", "change"] | None = None
+    on: Literal["early", "surprise", "change", "omission"] | None = None
     """The event to judge. Unset, it is `early` where such events exist and suffice, else `surprise`."""
     label: tuple[str, ...] = ()
     """The sound's label, or a list of labels that will do. Unset or `*`, any but `-`."""
@@ -178,6 +178,8 @@ class Rule(Condition):
             raise ValueError("give play or play_one_of, not both")
         if self.on == "change" and (self.label or self.after or self.conditions):
             raise ValueError("a rule on change takes only a signal")
+        if self.on == "omission" and (self.label or self.conditions):
+            raise ValueError("a rule on omission takes only after")
         if self.signal and self.on != "change":
             raise ValueError("signal needs on = change")
         return self

@@ -81,6 +81,11 @@ class InputSettings(Section):
         return zone
 
 
+Viewpoint = Literal[
+    "pitch", "pitch_class", "interval", "contour", "ioi_ratio", "chord", "duration", "level", "timing"
+]
+
+
 class SequenceSettings(Section):
     bout_gap: float = Field(default=1.0, ge=0)
     """A pause longer than this many seconds ends the context and keeps the memory. 0 turns this off."""
@@ -92,8 +97,12 @@ class SequenceSettings(Section):
     """That silence must also be longer than this many of the recent intervals between onsets."""
     trial_resets: bool = False
     """Whether a new trial starts the models and the detector afresh. Otherwise it only ends the bout."""
-    viewpoints: tuple[Literal["pitch", "pitch_class", "interval", "contour", "ioi_ratio", "chord"], ...] = ()
-    """For notes: further views of each sound to predict, each with a model and a surprise of its own."""
+    viewpoints: tuple[Viewpoint, ...] = ()
+    """Further views of each sound, such as `interval` or `level`, each with a surprise of its own."""
+    omissions: bool = False
+    """Whether to send an `omission` when a sound of a steady rhythm fails to come."""
+    predictions: bool = False
+    """Whether to send a `prediction` of the next label after each sound."""
 
 
 class FitSettings(Section):

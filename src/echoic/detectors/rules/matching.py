@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from echoic.config.closed_loop import ANCHOR, Condition, Rule
 from echoic.errors import SettingsError
 
-Stage = Literal["early", "surprise", "change"]
+Stage = Literal["early", "surprise", "change", "omission"]
 LONGEST_CONTEXT = 1000
 
 
@@ -137,6 +137,9 @@ class Matcher:
             for pattern in self._patterns
             if pattern.stage == "change" and pattern.rule.signal in (None, signal)
         ]
+
+    def on_omission(self) -> list[Match]:
+        return [pending.match() for pending in self._matching("omission", "omission")]
 
     def end_sound(self, label: str | None) -> list[Match]:
         """`label` joins the context, if there is one. Returns the matches that were never measured."""

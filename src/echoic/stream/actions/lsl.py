@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 
 from echoic.errors import DeviceError, missing_extra
-from echoic.events import Change, Event, Surprise
+from echoic.events import Change, Event, Omission, Surprise
 from echoic.stream.clock import StreamClock
 
 CHANNELS = ("information_content", "entropy", "model_order", "hmm_surprise", "index")
@@ -35,9 +35,17 @@ class LslOutlets:
         for event in events:
             if isinstance(event, Surprise) and (ppm := event.ppm):
                 hmm = event.hmm.surprise if event.hmm else float("nan")
-                sample = [ppm.information_content_noise_free, ppm.entropy, ppm.model_order, hmm, event.index]
+                sample = [
+                    ppm.information_content_noise_free,
+                    ppm.true_entropy,
+                    ppm.model_order,
+                    hmm,
+                    event.index,
+                ]
                 self._values.push_sample(sample, self._stamp(event.onset))
                 self.mark(f"sound/{event.label}", event.onset)
+            elif isinstance(event, Omission):
+                self.mark("omission", event.onset)
             elif isinstance(event, Change):
                 self.mark(f"change/{event.signal}/{event.direction}", event.onset)
 

@@ -13,7 +13,8 @@ from echoic.config.settings import Settings
 from echoic.detectors.rules.checks import check_labels, check_moments, check_signals
 from echoic.detectors.rules.judging import Judge, Verdict
 from echoic.detectors.rules.matching import Match, Matcher, Reading
-from echoic.events import NOISE, Change, Decision, Early, Event, Surprise, Trigger
+from echoic.errors import SettingsError
+from echoic.events import NOISE, Change, Decision, Early, Event, Omission, Surprise, Trigger
 from echoic.formats.notices import notify
 from echoic.stream.pipeline.early import EarlyLabeller
 from echoic.stream.pipeline.expectation import Expectation
@@ -46,6 +47,9 @@ class ClosedLoop:
             check_labels(rules, model.labels)
             by_length = sorted(model.baseline, key=lambda sound: sound.duration) if self._early else ()
             check_moments(rules, {sound.label: sound.duration for sound in by_length})
+        for name in (name for name, rule in rules.items() if rule.on == "omission"):
+            if not self._settings.sequence.omissions:
+                raise SettingsError(f"rules.{name} waits for omissions: set sequence.omissions = true")
         check_signals(rules, self._settings.change, is_song=kind_of(self._settings).is_song)
 
     def attend(self, glimpses: Glimpses | None) -> None:
@@ -144,6 +148,11 @@ class ClosedLoop:
 
     def changed(self, change: Change) -> None:
         self._act(self._matcher.on_change(change.signal), change.decided, None)
+
+    def omitted(self, omission: Omission) -> None:
+        sound, self._sound = self._sound, {"index": omission.index, "onset": omission.onset}
+        self._act(self._matcher.on_omission(), omission.decided, None)
+        self._sound = sound
 
     def _act(self, matches: Iterable[Match], decided: float, label: str | None) -> None:
         for match in matches:

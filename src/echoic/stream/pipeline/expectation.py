@@ -13,6 +13,7 @@ from echoic.config.settings import Settings
 from echoic.events import NOISE, HMMResult, PPMResult, ViewpointResult
 from echoic.models.hmm.guided import GuidedHMM
 from echoic.models.hmm.online import OnlineHMM
+from echoic.stream.pipeline.categories import FIRST_SIZE, category
 from echoic.stream.pipeline.fitted import CorpusModel, FittedModel, Repertoire
 from echoic.stream.pipeline.predictor import Predictor
 from echoic.stream.pipeline.viewpoints import ALPHABET_SIZES, Viewpoints
@@ -39,7 +40,7 @@ class Expectation:
     def __init__(self, settings: Settings, model: FittedModel | CorpusModel | None) -> None:
         self._settings, self._bird = settings, model if isinstance(model, FittedModel) else None
         sizes = {"label": settings.ppm.alphabet_size} | {
-            name: ALPHABET_SIZES[name] for name in settings.sequence.viewpoints
+            name: ALPHABET_SIZES.get(name, FIRST_SIZE) for name in settings.sequence.viewpoints
         }
         self._predictors = {
             name: Predictor(settings, size, model.pieces(name) if isinstance(model, CorpusModel) else ())
@@ -107,9 +108,29 @@ class Expectation:
             for name, seen in self._viewpoints.of(label, time, sound.features).items():
                 if name in self._predictors:
                     viewpoints[name] = ViewpointResult(seen, self._predictors[name].update(seen, now, learn))
+            measures = {
+                "duration": None if sound.offset is None else 1000 * (sound.offset - sound.onset),
+                "level": sound.features.get("level_db"),
+                "timing": None if self.previous is None else 1000 * (time - self.previous_time),
+            }
+            viewpoints |= self._categorise(measures, now, learn)
         self.previous, self.previous_time, self._time = label, time, now
         self._paused = max(self._paused, time - now) if self.frozen else self._paused
         return Verdicts(label, ppm, hmm, viewpoints)
+
+    def hear_end(self, seconds: float, *, learn: bool) -> dict[str, ViewpointResult]:
+        """The latest sound lasted so long."""
+        return self._categorise({"duration": 1000 * seconds}, self._time, learn and not self.frozen)
+
+    def _categorise(
+        self, measures: Mapping[str, float | None], now: float, learn: bool
+    ) -> dict[str, ViewpointResult]:
+        results = {}
+        for name, value in measures.items():
+            if value is not None and (predictor := self._predictors.get(name)):
+                seen = category(name, value, predictor.labels)
+                results[name] = ViewpointResult(seen, predictor.update(seen, now, learn))
+        return results
 
     def _clock(self, time: float) -> float:
         """PPM's time. It stands still while frozen, so that what was learned does not fade either."""

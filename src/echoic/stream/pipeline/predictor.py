@@ -1,10 +1,11 @@
 """Predicts one sequence of labels: from short-term memory, joined with any corpus's long-term one."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from msgspec import UNSET
 
 from echoic.checks import SavedArrays
 from echoic.compiled import Floats, kernel
@@ -31,11 +32,12 @@ class Predictor:
         self._settings, self._base_size = settings, alphabet_size
         self.expected_labels: frozenset[str] = frozenset()
         """If there are any, another label widens the alphabet at once."""
+        self._is_noisy = bool(settings.ppm.decay and settings.ppm.noise)
         self._long_term: PPM | None = None
         self._start: tuple[dict[str, int], dict[str, Any] | None] = ({}, None)
         self.forget()
         if corpus:
-            if settings.ppm.decay and settings.ppm.noise:
+            if self._is_noisy:
                 raise SettingsError(
                     "a long-term model cannot be joined with retrieval noise: set ppm.noise=0"
                 )
@@ -67,6 +69,10 @@ class Predictor:
         if self._long_term:
             self._long_term.new_sequence()
 
+    @property
+    def labels(self) -> Collection[str]:
+        return self._symbols
+
     def symbol(self, label: str) -> int:
         if label in self._symbols:
             return self._symbols[label]
@@ -81,12 +87,18 @@ class Predictor:
     def update(self, label: str, time: float, learn: bool) -> PPMResult:
         symbol = self.symbol(label)
         if self._long_term is None:
-            return PPMResult(*self.model.update(symbol, time, learn))
+            entropy = _entropy(self._chances(time)) if self._is_noisy else UNSET
+            return PPMResult(*self.model.update(symbol, time, learn), entropy_noise_free=entropy)
         joint = self._chances(time)
         short, long = self.model.update(symbol, time, learn), self._long_term.update(symbol, learn=False)
-        bits, entropy = -math.log2(joint[symbol]), float(-joint @ np.log2(joint))
+        bits = -math.log2(joint[symbol])
         return PPMResult(
-            bits, bits, entropy, short.model_order, short.information_content, long.information_content
+            bits,
+            bits,
+            _entropy(joint),
+            short.model_order,
+            short.information_content,
+            long.information_content,
         )
 
     def predict(self, time: float) -> dict[str, float]:
@@ -124,6 +136,10 @@ class Predictor:
         )
         self._symbols = {label: symbol for symbol, label in enumerate(labels)}
         self._unexpected = int(saved.integers("unexpected", (), 0, len(labels)))
+
+
+def _entropy(chances: Floats) -> float:
+    return -float(chances @ np.log2(chances))
 
 
 @kernel

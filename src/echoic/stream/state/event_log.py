@@ -28,7 +28,7 @@ CREATE TABLE progress (delivered INTEGER NOT NULL);
 INSERT INTO progress VALUES (0);
 PRAGMA user_version = {FORMAT};
 """
-DURABLE = ("surprise", "change", "bout", "gap")
+DURABLE = ("surprise", "offset", "omission", "change", "bout", "gap")
 """These are delivered however late. The others are of use only at once."""
 IS_DURABLE = f"type IN {DURABLE}"
 UNWRITTEN = 50_000
