@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from echoic.cli.common import Assignments, Config, Preset, print_table, settings_from
+from echoic.errors import SettingsError
 
 TrialTable = Annotated[
     Path, typer.Argument(metavar="TABLE", help="With the columns trial, onset_s and label.")
@@ -52,7 +53,10 @@ def tune(
 
 
 def synth(
-    kind: Annotated[Literal["random", "regular", "transition", "step"], typer.Argument()],
+    kind: Annotated[
+        Literal["random", "regular", "transition", "step", "oddball", "roving", "local-global"],
+        typer.Argument(),
+    ],
     out: Annotated[
         Path, typer.Option(metavar="FILE", help="NAME.wav, .flac or .mid. The truth goes to NAME.csv.")
     ],
@@ -61,11 +65,24 @@ def synth(
     after: Annotated[int, typer.Option(min=0, max=10_000, help="Tones in the second part.")] = 40,
     cycle: Annotated[int, typer.Option(min=2, help="Tones in a cycle.")] = 10,
     tone_ms: Annotated[float, typer.Option(min=10, max=10_000)] = 50,
+    length: Annotated[
+        int, typer.Option("--count", min=20, max=100_000, help="A block's tones, or groups.")
+    ] = 300,
+    interval_ms: Annotated[
+        float | None,
+        typer.Option(min=20, max=60_000, help="Between a block's onsets. Default: 500, or in groups 150."),
+    ] = None,
+    deviant: Annotated[
+        Literal["frequency", "duration", "level", "timing", "omission"], typer.Option(help="For oddball.")
+    ] = "frequency",
+    share: Annotated[
+        float, typer.Option(min=0, max=0.33, help="Of a block's tones or groups that deviate.")
+    ] = 0.15,
     rate: Annotated[int, typer.Option(min=8000, max=384_000)] = 48_000,
     config: Config = None,
     assignments: Assignments = None,
 ) -> None:
-    """Write tone sequences like the paper's, from tones.frequencies and the seed."""
+    """Write the paper's tone sequences, or a block of spaced tones, from tones.frequencies and the seed."""
     settings = settings_from("tones", config, assignments)
     import numpy as np
 
@@ -73,5 +90,18 @@ def synth(
     from echoic.offline.experiments.synth import write_trials
 
     rng, pool = np.random.default_rng(settings.seed), settings.tones.frequencies
+    if kind in ("oddball", "roving", "local-global"):
+        from echoic.offline.experiments import oddballs
+
+        interval = interval_ms or (150 if kind == "local-global" else 500)
+        if count > 1 or len(pool) < 2 or tone_ms > (1 - oddballs.EARLIER) * interval:
+            raise SettingsError(
+                "a block is one trial, of two tones or more that fill at most 0.8 of --interval-ms"
+            )
+        design = oddballs.Design(length, tone_ms / 1000, interval / 1000, share, len(pool))
+        make = {"roving": oddballs.roving, "local-global": oddballs.local_global}.get(kind)
+        tones = make(design, rng) if make else oddballs.oddball(design, deviant, rng)
+        print(out, oddballs.write_block(out, tones, pool, rate), sep="\n")
+        return
     made = [(trial_symbols(kind, before, after, cycle, rng, len(pool)), before) for _ in range(count)]
     print(out, write_trials(out, made, pool, tone_ms / 1000, rate), sep="\n")
