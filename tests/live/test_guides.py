@@ -7,7 +7,7 @@ from support.rig import isolated
 
 OUTCOMES = {
     "aviary": {"weekend.csv": ",surprise,", "weekend.html": "Sounds by hour"},
-    "eeg": {"sub-01_task-tones_events.tsv": "\tsound\t"},
+    "eeg": {"sub-01_task-tones_events.tsv": "\tsound/"},
     "closed-loop": {
         "rehearsal.jsonl": '"trigger"',
         "audit.csv": ",delivered,",

@@ -95,7 +95,9 @@ def test_trials_are_tidy_and_the_same_from_excel_a_data_frame_and_the_stream(tmp
         io.StringIO(command("trials", tmp_path / "excel.csv", "--set", "ppm.named=decay").stdout)
     )
     pd.testing.assert_frame_equal(
-        printed, pd.DataFrame(echoic.model_trials(table, "decay")), check_dtype=False
+        printed.rename(columns=str.lower),
+        pd.DataFrame(echoic.model_trials(table, "decay")),
+        check_dtype=False,
     )
     events = analysed(tmp_path / "t.csv", "--preset", "tones", "--set", "ppm.named=decay")
     assert [sound["ppm"]["information_content"] for sound in of_type(events, "surprise")] == pytest.approx(

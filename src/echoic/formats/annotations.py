@@ -4,7 +4,7 @@ A table may be of several recordings. The rows of `one.wav` in `all.csv` then ha
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from typing import NamedTuple
 from echoic.blocks import Origin, Row
 from echoic.config.settings import InputSettings
 from echoic.errors import InputError
-from echoic.events import NOISE, Event, Surprise
+from echoic.events import NOISE, Event, Offset, Surprise
 from echoic.formats.columns import recording_place
 from echoic.formats.file_view import read_at
 from echoic.formats.names import ANNOTATION_SUFFIXES, TABLE_SUFFIXES, annotated_name, stem_of
@@ -124,13 +124,13 @@ FORMATS = {
 }
 
 
-def rows_of(events: Iterable[Event], origin: Origin) -> list[Row]:
+def rows_of(events: Sequence[Event], origin: Origin) -> list[Row]:
     """The sounds, without those that a segmenter or model rejected."""
-    sounds = (event for event in events if isinstance(event, Surprise))
+    offsets = {event.index: event.offset for event in events if isinstance(event, Offset)}
     return [
-        Row(sound.onset, sound.offset, sound.label)
-        for sound in sounds
-        if sound.label != NOISE or origin.kind == "table"
+        Row(sound.onset, offsets.get(sound.index, sound.offset), sound.label)
+        for sound in events
+        if isinstance(sound, Surprise) and (sound.label != NOISE or origin.kind == "table")
     ]
 
 

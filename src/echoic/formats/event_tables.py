@@ -1,25 +1,27 @@
-"""Logged events as tables for other programs: CSV, BIDS and annotations."""
+"""Logged events as tables for other programs: CSV and annotations."""
 
-import csv
-import json
 import os
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, get_args
 
 import msgspec
+from msgspec import UNSET
+from msgspec.structs import replace
 
 from echoic.blocks import Row
 from echoic.config.change import TEXTURES
-from echoic.errors import InputError, OutputError
-from echoic.events import NOISE, Surprise
+from echoic.config.settings import Viewpoint
+from echoic.errors import OutputError
+from echoic.events import NOISE, Bout, Decision, Offset, Onset, Surprise
 from echoic.formats.annotations import write_annotation
-from echoic.formats.cells import as_cell, write_table
+from echoic.formats.cells import write_table
 from echoic.formats.event_lines import Logged
 from echoic.formats.names import ANNOTATION_SUFFIXES, RECORDING_SUFFIXES
-from echoic.formats.writing import drafted
 
+OF_VIEWPOINTS = ("label", "information_content", "entropy")
 COLUMNS = (
     *("stream", "source", "run", "seq", "type", "utc", "decided"),
     *("index", "onset", "offset", "label", "masked"),
@@ -32,67 +34,63 @@ COLUMNS = (
     "summary",
     *("value", "limit", "stimulus"),
     *TEXTURES,
+    *("trial", "entropy_noise_free", "short_term_information_content", "long_term_information_content"),
+    *(f"{name}_{column}" for name in get_args(Viewpoint) for column in OF_VIEWPOINTS),
 )
-BIDS_COLUMNS: dict[str, dict[str, str]] = {
-    "onset": {"Description": "From the start of the stream, or from --zero.", "Units": "s"},
-    "duration": {"Description": "Not available if the sound was reported while it sounded.", "Units": "s"},
-    "trial_type": {"Description": "sound, change, trigger, catch or gap."},
-    "value": {"Description": "The sound's label, the signal that changed, the rule, or the gap's cause."},
-    "frequency_hz": {"Description": "The sound's pitch.", "Units": "Hz"},
-    "information_content": {"Description": "PPM-Decay's surprise, without retrieval noise.", "Units": "bit"},
-    "entropy": {"Description": "PPM-Decay's uncertainty before the sound.", "Units": "bit"},
-}
 
 
-def _flat(event: Logged) -> dict[str, Any]:
-    record: dict[str, Any] = msgspec.to_builtins(event)
-    for part in ("features", "ppm", "hmm"):
-        record.update(record.get(part) or ())
-    return record
+def with_offsets(events: Iterable[Logged]) -> Iterator[Logged]:
+    """Each tone's `surprise` gets the offset, and the viewpoints, that came after it."""
+    held: list[Logged] = []
+    for event in events:
+        if (
+            held
+            and isinstance(event, Offset)
+            and isinstance(tone := held[0], Surprise)
+            and tone.index == event.index
+        ):
+            seen = {**(tone.viewpoints or {}), **(event.viewpoints or {})}
+            duration = {"duration": event.offset - tone.onset}
+            held[0] = replace(
+                tone, offset=event.offset, viewpoints=seen or UNSET, features=tone.features | duration
+            )
+        if isinstance(event, Onset | Surprise | Offset | Bout):
+            yield from held
+            held.clear()
+        if held or (isinstance(event, Surprise) and event.offset is None):
+            held.append(event)
+        else:
+            yield event
+    yield from held
+
+
+def flattened(events: Iterable[Logged]) -> Iterator[dict[str, Any]]:
+    """With `trial`, which counts from 1 in each run and source."""
+    trials = Counter[tuple[str, str | None]]()
+    for event in with_offsets(events):
+        record: dict[str, Any] = msgspec.to_builtins(event)
+        for part in ("features", "ppm", "hmm"):
+            record.update(record.get(part) or ())
+        if isinstance(event, Surprise) and event.ppm:
+            record["entropy_noise_free"] = event.ppm.true_entropy
+            for name, (label, ppm) in (
+                (name, (seen.label, seen.ppm)) for name, seen in (event.viewpoints or {}).items()
+            ):
+                values = label, ppm.information_content_noise_free, ppm.true_entropy
+                record.update(zip((f"{name}_{column}" for column in OF_VIEWPOINTS), values, strict=True))
+        if not isinstance(event, Decision):
+            record["trial"] = 1 + trials[event.run, event.source]
+            trials[event.run, event.source] += isinstance(event, Bout) and event.cause == "trial"
+        yield record
 
 
 def write_csv(events: Iterable[Logged], file: TextIO) -> None:
-    write_table(file, COLUMNS, (map(_flat(event).get, COLUMNS) for event in events))
-
-
-def write_bids(events: Iterable[Logged], path: Path, zero: float) -> None:
-    """`events.tsv` and its sidecar, for one run of one source."""
-    rows: list[tuple[Any, ...]] = []
-    origins = set()
-    for flat in map(_flat, events):
-        kind = {"surprise": "sound", "trigger": "catch" if flat.get("catch") else "trigger"}.get(
-            flat["type"], flat["type"]
-        )
-        if kind in ("sound", "change", "trigger", "catch", "gap") and flat.get("label") != NOISE:
-            origins.add((flat["run"], flat["source"]))
-            value = flat.get("rule") or flat.get("signal") or flat.get("cause") or flat["label"]
-            onset = flat["due" if "due" in flat else "onset"]
-            duration = flat.get("offset") and flat["offset"] - flat["onset"]
-            figures = (flat.get(key) for key in ("frequency_hz", "information_content_noise_free", "entropy"))
-            rows.append((onset - zero, duration, kind, as_cell(" ".join(value.split())), *figures))
-    if len(origins) > 1:
-        raise InputError(
-            f"the events are from {len(origins)} runs or files, each with its own clock: "
-            "choose one with --run or a time range"
-        )
-    if path.suffix.lower() == ".json":
-        raise OutputError(f"{path} is the sidecar's name: end the events' name in .tsv")
-    with (
-        drafted(path) as table,
-        drafted(path.with_suffix(".json")) as sidecar,
-        table.open("w", encoding="utf-8", newline="") as file,
-    ):
-        writer = csv.writer(file, delimiter="\t", lineterminator="\n")
-        writer.writerow(BIDS_COLUMNS)
-        writer.writerows(
-            ["n/a" if cell is None else cell for cell in row] for row in sorted(rows, key=lambda row: row[0])
-        )
-        sidecar.write_text(json.dumps(BIDS_COLUMNS, indent=2))
+    write_table(file, COLUMNS, (map(record.get, COLUMNS) for record in flattened(events)))
 
 
 def write_annotations(events: Iterable[Logged], kind: str, folder: Path, *, is_live: bool) -> list[Path]:
     """One file for each run and source, as each has its own clock."""
-    sounds = (event for event in events if isinstance(event, Surprise) and event.label != NOISE)
+    sounds = (event for event in with_offsets(events) if isinstance(event, Surprise) and event.label != NOISE)
     named = []
     for (run, source), group in groupby(sounds, lambda sound: (sound.run, sound.source)):
         own = list(group)

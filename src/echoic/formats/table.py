@@ -1,5 +1,6 @@
 """Tables of times and labels."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -70,7 +71,7 @@ def _rows(sheet: Sheet, labels: int) -> Iterator[tuple[str, Row]]:
 
 
 def read_trial_rows(path: Path) -> dict[str, list[Any]]:
-    """The columns `trial`, `onset_s` and `label`, and any others as text. Times must be in order in a trial."""
+    """The columns `trial`, `onset_s` and `label`, and any others. Times must be in order in a trial."""
     columns: dict[str, list[Any]] = {"trial": [], "onset_s": [], "label": []}
     latest: dict[str, float] = {}
     with opened(path, roles := ("trial", "onset", "label")) as sheet:
@@ -84,10 +85,17 @@ def read_trial_rows(path: Path) -> dict[str, list[Any]]:
             name = sheet.text(cells[trials], "trial")
             row = Row(sheet.number(cells[onsets], "onset"), None, sheet.text(cells[labels]))
             latest[name] = _checked(row, latest.get(name, 0.0)).onset
-            values = name, row.onset, row.label, *(sheet.text(cells[place]) for place in others.values())
+            values = name, row.onset, row.label, *(_carried(sheet.text(cells[at])) for at in others.values())
             for column, value in zip(columns.values(), values, strict=True):
                 column.append(value)
     return columns
+
+
+def _carried(cell: str) -> object:
+    """A number stays one, and a name such as `007` stays text."""
+    if match := re.fullmatch(r"-?(?:0|[1-9]\d{0,14})([.,]\d+)?", cell):
+        return float(cell.replace(",", ".")) if match[1] else int(cell)
+    return cell
 
 
 def read_columns(path: Path, texts: Sequence[str], numbers: Sequence[str]) -> dict[str, list[Any]]:

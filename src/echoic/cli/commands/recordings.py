@@ -129,7 +129,7 @@ def export(
 ) -> None:
     """Write logged events and decisions as CSV, JSON Lines, rules' days, BIDS events or annotations."""
     settings = settings_from(None, config, assignments, {"stream": stream, "state": state}, usual="birdsong")
-    from echoic.formats import event_lines, event_tables
+    from echoic.formats import bids, event_lines, event_tables
     from echoic.offline.learning import write_days
     from echoic.offline.logs import logged_events, logged_rules
 
@@ -152,7 +152,7 @@ def export(
     elif out is None:
         raise SettingsError(f"--format {kind} needs --out")
     elif kind == "bids":
-        event_tables.write_bids(records, out, zero)
+        print(*bids.write_bids(records, out, zero), sep="\n")
     else:
         form = "csv" if kind == "table" else kind
         print(*event_tables.write_annotations(records, form, out, is_live=not events), sep="\n")

@@ -1,4 +1,4 @@
-"""Many trials at once, by default each with a fresh model, as in the experiments of Harrison et al. (2020)."""
+"""Many trials at once, by default each modelled afresh, as in the experiments of Harrison et al. (2020)."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,6 +17,10 @@ from echoic.events import NOISE
 from echoic.formats.table import read_trial_rows
 from echoic.models.results import Prediction
 from echoic.stream.pipeline.predictor import make_model
+
+
+def _typed(column: NDArray[Any]) -> NDArray[Any]:
+    return np.array(column.tolist()) if all(isinstance(cell, int | float) for cell in column) else column
 
 
 class Trials(NamedTuple):
@@ -49,14 +53,20 @@ class Trials(NamedTuple):
         groups = np.split(order, np.flatnonzero(np.diff(places[order])) + 1) if len(sounds) else []
         names = trials[sounds[np.sort(firsts)]].tolist()
         others = {
-            name: np.asarray(columns[name]) for name in columns if name not in ("trial", "onset_s", "label")
+            name: np.array(list(columns[name]), object)
+            for name in columns
+            if name not in ("trial", "onset_s", "label")
         }
         return cls(
             names,
             [symbols[group] for group in groups],
             [times[sounds[group]] for group in groups],
             levels,
-            {name: column[sounds[order]] for name, column in others.items() if column.shape == trials.shape},
+            {
+                name: _typed(column[sounds[order]])
+                for name, column in others.items()
+                if column.shape == trials.shape
+            },
         )
 
     def on_one_clock(self, gap: float) -> Iterator[Floats]:
