@@ -7,7 +7,7 @@ import numpy as np
 from echoic.compiled import Floats, Samples
 from echoic.stream.segment.tones.sinusoid import refine_frequency
 
-PADDING, REPEATS, PURE = 4, 0.85, 1.4
+PADDING, REPEATS = 4, 0.85
 
 
 @cache
@@ -21,19 +21,14 @@ def fundamental(samples: Samples, rough: float) -> float:
     spectrum = np.fft.rfft((samples - samples.mean()) * _hann(len(samples)), size)
     powers = spectrum.real**2 + spectrum.imag**2
     peak, lobe = int(powers.argmax()), 2 * PADDING
-    if (
-        powers[max(0, peak - lobe) : peak + lobe].sum() > REPEATS * powers.sum()
-        and peak < PURE * rough * size
-    ):
-        return float(refine_frequency(samples, rough))
     strongest = _top(powers, peak) / size
+    if powers[max(0, peak - lobe) : peak + lobe].sum() > REPEATS * powers.sum():  # It is a pure tone.
+        return float(refine_frequency(samples, strongest))
     # The strongest partial is some harmonic: the lowest at whose period the sound repeats.
     turns, shares = 2 * np.pi * np.arange(len(powers)) / size, powers / powers.sum()
-    number = most = max(1, round(strongest / rough))
-    for number in range(1, most + 1):
-        if np.cos(turns * (number / strongest)) @ shares > REPEATS:
-            break
-    return strongest / number
+    most = max(1, round(strongest / rough))
+    repeating = (k for k in range(1, most) if np.cos(turns * (k / strongest)) @ shares > REPEATS)
+    return strongest / next(repeating, most)
 
 
 def _top(powers: Floats, peak: int) -> float:
