@@ -21,7 +21,8 @@ def logged_events(
     """Without a file, those of the stream that the settings name. An event with no date is in any range."""
     first, last = _parse_time(since, -math.inf), _parse_time(until, math.inf)
     if file:
-        events = read_json_lines(file)
+        wanted = (None, settings.stream) if "stream" in settings.model_fields_set else ()
+        events = (event for event in read_json_lines(file) if not wanted or event.stream in wanted)
         return (event for event in events if not event.utc or first <= event.utc.timestamp() < last)
     entries = read_log(stream_folder(settings.state, settings.stream), first, last)
     return decoded(((entry.id, entry.payload) for entry in entries), "the log's entry")

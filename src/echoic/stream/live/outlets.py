@@ -36,9 +36,8 @@ class Outlets:
         self, settings: Settings, folder: Path, run: str, status: Callable[[], Status], *, is_embedded: bool
     ) -> None:
         self._settings, self._run, self._numbering = settings, run, threading.Lock()
-        self._readers: list[Sink[Event]] = (
-            [JsonLinesSink(settings.output.jsonl)] if settings.output.jsonl else []
-        )
+        self._lines = JsonLinesSink(settings.output.jsonl) if settings.output.jsonl else None
+        self._readers: list[Sink[Any]] = [self._lines] if self._lines else []
         self.log = EventLog(folder, settings.log.quota_mb * 1e6, has_journal=bool(settings.rules))
         self._is_embedded, is_aside = is_embedded, is_embedded and self.log.is_owed_elsewhere()
         if is_aside:
@@ -78,6 +77,8 @@ class Outlets:
     def record(self, decision: Decision) -> None:
         dated = self._dated(decision)
         self._enter([("decision", dated, dated.utc)])
+        if self._lines and decision.rule:  # Or the file would tell only of the hits.
+            self._lines.offer([dated])
 
     def intend(self, decisions: Sequence[Decision]) -> None:
         """These are logged only if the run ends with no other word of their actions."""

@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 
 from echoic.errors import OutputError
-from echoic.events import Event, to_json_lines
+from echoic.events import Decision, Event, to_json_lines
 from echoic.stream.sinks.base import Sink
 from echoic.stream.threads import in_thread
 
@@ -17,7 +17,7 @@ GATHER_SECONDS = 0.02
 log = logging.getLogger(__name__)
 
 
-class JsonLinesSink(Sink[Event]):
+class JsonLinesSink(Sink[Event | Decision]):
     name = "jsonl"
 
     def __init__(self, path: Path) -> None:
