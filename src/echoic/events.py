@@ -181,6 +181,7 @@ class Trigger(Event, frozen=True, kw_only=True):
     label: str | None
     due: Annotated[float, Meta(description="The stream time for the actions: `decided` plus the delay.")]
     reason: str
+    feature: str | None = None
     value: Annotated[float | None, Meta(description="The rule's feature, as measured.")] = None
     limit: Annotated[float | None, Meta(description="What that was compared with.")] = None
     stimulus: Annotated[int | None, Meta(description="Which of `play_one_of` was drawn, from 1.")] = None
@@ -201,6 +202,7 @@ class Decision(Struct, frozen=True, tag_field="type", tag="decision"):
     source: str | None = None
     onset: float | None = None
     label: str | None = None
+    feature: str | None = None
     value: float | None = None
     limit: float | None = None
 

@@ -1,5 +1,7 @@
 """A learning experiment: rules that change as it runs, its recordings and its figure."""
 
+import csv
+import io
 import json
 import shutil
 import signal
@@ -18,7 +20,7 @@ from echoic.stream.state import recorder
 from echoic.stream.state.clips import Clips
 from echoic.stream.state.recorder import Recorder
 from support import rig
-from support.inputs import write_audio
+from support.inputs import write_audio, write_table
 from support.jack_witness import RATE, Witness
 from support.rig import exported, flags, of_type, wait_for
 from support.simulated_week import live_a_week
@@ -161,3 +163,24 @@ def test_a_replay_keeps_its_further_channel_and_a_bout_that_cannot_be_saved_is_a
     saved.parent.touch()
     result = rig.echoic("run", *options)
     assert (result.returncode, "1 bouts could not be saved" in result.stderr) == (1, True)
+
+
+def test_a_live_file_gives_the_days_of_the_log_and_streams_are_never_pooled(tmp_path, run):
+    table = write_table(
+        tmp_path / "in.csv", [(n / 50, n / 50 + (0.005, 0.01)[n % 2], "a") for n in range(10)]
+    )
+    rule = flags(
+        "rules.r.feature=duration",
+        "rules.r.above=0.007",
+        "rules.r.mqtt_topic=a",
+        source=table,
+        preset="tones",
+    )
+    for stream in "uv":
+        options = flags(stream=stream, state=tmp_path, jsonl=tmp_path / "live.jsonl")
+        assert rig.echoic("run", *rig.ANY_PORTS, *rule, *options).returncode == 0
+    days = ("export", "--format", "days")
+    (row,) = csv.DictReader(io.StringIO(logged := run(*days, "--stream", "u", "--state", tmp_path).out))
+    assert [row[key] for key in ("feature", "hit_rate", "actions_not_delivered")] == ["duration", "0.5", "5"]
+    assert run(*days, tmp_path / "live.jsonl", "--stream", "u").out == logged
+    assert "choose from u, v" in run(*days, tmp_path / "live.jsonl", status=1).err

@@ -162,6 +162,10 @@ class Rule(Condition):
         return (self, *self.also) if self.feature else self.also
 
     @property
+    def first_feature(self) -> str | None:
+        return self.conditions[0].feature if self.conditions else None
+
+    @property
     def stimuli(self) -> tuple[Stimulus, ...]:
         return (self.play,) if self.play else self.play_one_of
 

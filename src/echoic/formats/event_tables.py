@@ -32,7 +32,7 @@ COLUMNS = (
     *("signal", "direction", "change_index", "change_onset", "before", "after", "cause", "sounds"),
     *("rule", "catch", "outcome", "action", "reason", "kind"),
     "summary",
-    *("value", "limit", "stimulus"),
+    *("feature", "value", "limit", "stimulus"),
     *TEXTURES,
     *("trial", "entropy_noise_free", "short_term_information_content", "long_term_information_content"),
     *(f"{name}_{column}" for name in get_args(Viewpoint) for column in OF_VIEWPOINTS),

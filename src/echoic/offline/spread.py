@@ -80,12 +80,8 @@ def _judged(lines: bytes, judge: Judge) -> Iterator[Event | Decision]:
         elif (verdict := judge.judge(next(matches), event.decided)).outcome != "withheld":
             yield msgspec.structs.replace(event, **trigger_fields(verdict))
         else:
-            sound = {
-                "stream": event.stream,
-                "onset": event.onset,
-                "label": event.label,
-                "utc": event.utc or None,
-            }
+            sound = {key: getattr(event, key) for key in ("stream", "onset", "label", "feature")}
+            sound["utc"] = event.utc or None
             yield withheld(event.rule, event.decided, verdict, event.index, **sound)
     if notes.seconds is not None:
         judge.end_source(notes.seconds)

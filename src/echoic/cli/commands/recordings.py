@@ -130,7 +130,7 @@ def export(
     """Write logged events and decisions as CSV, JSON Lines, rules' days, BIDS events or annotations."""
     settings = settings_from(None, config, assignments, {"stream": stream, "state": state}, usual="birdsong")
     from echoic.formats import bids, event_lines, event_tables
-    from echoic.offline.learning import write_days
+    from echoic.offline.learning import Learning, write_days
     from echoic.offline.logs import logged_events, logged_rules
 
     chosen = (event for event in logged_events(events, settings, since, until) if event.run.startswith(run))
@@ -146,7 +146,7 @@ def export(
                     stack.enter_context(drafted(out)).open("w", encoding="utf-8", newline="")
                 )
             if kind == "days":
-                write_days(records, logged_rules(events, settings), file)
+                write_days(records, Learning(logged_rules(events, settings), settings.input.time_zone), file)
             else:
                 (event_tables.write_csv if kind == "csv" else event_lines.write_json_lines)(records, file)
     elif out is None:

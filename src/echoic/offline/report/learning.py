@@ -23,6 +23,7 @@ COLUMNS = {
     "catch_trials": "Catch trials",
     "compared": "Had a limit",
     "hit_rate": "Hit rate",
+    "actions_not_delivered": "Actions not delivered",
     "contexts": "Contexts",
     "branch_probability": "Branch taken",
 }
@@ -30,9 +31,8 @@ SHARES = ("hit_rate", "branch_probability")
 
 
 def learning_sections(learning: Learning) -> Iterator[str]:
-    for name, group in groupby(learning.days(), lambda day: day.rule):
-        days, rule = list(group), learning.rules.get(name)
-        feature = str(rule.conditions[0].feature) if rule and rule.conditions else "value"
+    for (name, feature), group in groupby(learning.days(), lambda day: (day.rule, day.feature or "value")):
+        days = list(group)
         yield heading(f"Rule {name}, by day")
         if (slope := percent_a_day(days)) is not None:
             yield paragraph(f"Its mean {feature} moved by {slope:+.2f}% a day.")

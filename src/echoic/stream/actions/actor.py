@@ -35,7 +35,7 @@ class Ledger(Protocol):
 
 def _decision(trigger: Trigger, outcome: str, action: str | None, detail: str) -> Decision:
     reason = f"{trigger.reason}; {detail}" if detail else trigger.reason
-    facts = {key: getattr(trigger, key) for key in ("source", "onset", "label", "value", "limit")}
+    facts = {key: getattr(trigger, key) for key in ("source", "onset", "label", "feature", "value", "limit")}
     return Decision(trigger.rule, trigger.index, trigger.decided, outcome, reason, action, **facts)
 
 

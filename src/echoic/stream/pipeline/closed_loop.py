@@ -172,16 +172,15 @@ class ClosedLoop:
                     "due": decided + rule.delay,
                     **trigger_fields(verdict),
                 }
-                self._emit(Trigger, decided, **self._sound, **fields)
+                self._emit(Trigger, decided, **self._sound, **fields, feature=rule.first_feature)
 
     def _withhold(self, match: Match, decided: float, label: str | None, obstacle: str) -> None:
         value = match.readings[0].value if match.readings else None
         self._note(match.rule, decided, label, Verdict("withheld", f"{match.reason}, but {obstacle}", value))
 
     def _note(self, rule: str, decided: float, label: str | None, verdict: Verdict) -> None:
-        self._withheld.append(
-            withheld(rule, decided, verdict, **self._sound, label=label, utc=self._utc(decided))
-        )
+        facts = {"label": label, "feature": self._rules[rule].first_feature, "utc": self._utc(decided)}
+        self._withheld.append(withheld(rule, decided, verdict, **self._sound, **facts))
 
 
 def trigger_fields(verdict: Verdict) -> dict[str, Any]:
