@@ -29,7 +29,7 @@ def print_events(
     scheduler: str | None,
     resume: Path | None,
 ) -> None:
-    files = recordings(paths, settings.input, by_time=continuous)
+    files = recordings(paths, settings.input, by_time=continuous or bool(settings.rules))
     if settings.model:
         load_model(settings.model).applied_to(settings)  # So that a fault is reported once.
     if jobs is None:

@@ -53,7 +53,7 @@ def analyse(
         return
     if rate is not None:
         raise InputError("rate is for a NumPy array of samples: a file states its own")
-    files = recordings(paths, settings.input, by_time=continuous)
+    files = recordings(paths, settings.input, by_time=continuous or bool(settings.rules))
     for batch in analyse_in_batches(files, settings, continuous=continuous, on_error=on_error):
         yield from batch.events
 
