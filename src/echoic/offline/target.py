@@ -50,6 +50,8 @@ def find_target(
     longest = np.median([len(samples) / rate for samples, rate in renditions])
     moments = np.round(np.arange(WINDOW_S, max(longest, WINDOW_S + STEP_S), STEP_S), 6)
     is_given = "at" in rule.model_fields_set
+    if is_given and rule.at > longest:
+        raise SettingsError(f"--at is {rule.at:g} s, but {rule.label[0]} usually lasts {longest:.3f} s")
     moments = np.union1d(moments, [rule.at]) if is_given else moments
     examples = renditions[:: 1 + len(renditions) // EXAMPLES]
     usual = [model.contours.at(rule.label[0], at) or usual_pitch(examples, combs, at) for at in moments]

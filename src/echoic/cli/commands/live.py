@@ -1,5 +1,7 @@
 """Commands that listen in real time."""
 
+import signal
+import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -86,6 +88,8 @@ def run(
     assignments: Assignments = None,
 ) -> None:
     """Listen live and publish events over MQTT, until the input ends or Ctrl-C."""
+    if sys.platform != "win32":  # A reload that comes while it starts must not end it.
+        signal.signal(signal.SIGUSR1, signal.SIG_IGN)
     from echoic.config.load import load_streams
 
     options = {

@@ -3,7 +3,7 @@
 import io
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 
 import numpy as np
@@ -52,6 +52,8 @@ class Recorder(Keeper):
         self._sounds: list[Surprise] = []
         """From the open bout's first."""
         self._judged: defaultdict[int | None, list[Judged]] = defaultdict(list)
+        self._latest: tuple[datetime, int] | None = None
+        """The last recording's start, as a time and as a sample."""
         self._earliest = 0.0
         """A recording holds nothing of the bout before it, nor of lost input."""
 
@@ -87,7 +89,11 @@ class Recorder(Keeper):
     def _save(self, end: float) -> None:
         cut = self._cut(max(self._sounds[0].onset - self._settings.margin, self._earliest), end)
         rows = list(self._rows(cut.first / self._rate, end))
-        self._queue(partial(self._store, self._clock.utc(cut.first / self._rate).astimezone(), cut, rows))
+        start = self._clock.utc(cut.first / self._rate)
+        if self._latest and start <= self._latest[0]:  # The input comes faster than it was heard.
+            start = self._latest[0] + timedelta(seconds=(cut.first - self._latest[1]) / self._rate)
+        self._latest = start, cut.first
+        self._queue(partial(self._store, start.astimezone(), cut, rows))
         self._let_go(end)
 
     def _rows(self, start: float, end: float) -> Iterator[Sequence[object]]:
