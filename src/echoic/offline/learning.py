@@ -87,7 +87,7 @@ class Learning:
         self._streams |= {event.stream} if event.stream else set()
         if len(self._streams) > 1:
             raise InputError(
-                f"the events are of several streams: choose from {', '.join(sorted(self._streams))} with --stream"
+                f"there are several streams: choose from {', '.join(sorted(self._streams))} with --stream"
             )
         return self._tallies[rule, feature, event.utc.astimezone(self._zone).date() if event.utc else None]
 

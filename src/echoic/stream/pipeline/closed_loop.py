@@ -179,7 +179,11 @@ class ClosedLoop:
         self._note(match.rule, decided, label, Verdict("withheld", f"{match.reason}, but {obstacle}", value))
 
     def _note(self, rule: str, decided: float, label: str | None, verdict: Verdict) -> None:
-        facts = {"label": label, "feature": self._rules[rule].first_feature, "utc": self._utc(decided)}
+        facts: dict[str, Any] = {
+            "label": label,
+            "feature": self._rules[rule].first_feature,
+            "utc": self._utc(decided),
+        }
         self._withheld.append(withheld(rule, decided, verdict, **self._sound, **facts))
 
 
