@@ -184,3 +184,15 @@ def test_a_live_file_gives_the_days_of_the_log_and_streams_are_never_pooled(tmp_
     assert [row[key] for key in ("feature", "hit_rate", "actions_not_delivered")] == ["duration", "0.5", "5"]
     assert run(*days, tmp_path / "live.jsonl", "--stream", "u").out == logged
     assert "choose from u, v" in run(*days, tmp_path / "live.jsonl", status=1).err
+
+
+def test_a_rule_that_a_command_made_stays_out_of_another_experiment(tmp_path):
+    own, other = (
+        echoic.load_settings("tones", None, {f"rules.{name}.label": "1"}) for name in ("go", "stop")
+    )
+    book = RuleBook(own, tmp_path, None)
+    book.keep(book.asked_by(echoic.commands.Rule("new", {"label": "2"})), is_reloaded=False)
+    assert [list(RuleBook(settings, tmp_path, None).rules) for settings in (own, other)] == [
+        ["go", "new"],
+        ["stop"],
+    ]

@@ -32,6 +32,8 @@ class _Change(msgspec.Struct):
 class _Stored(msgspec.Struct):
     format: int
     changes: dict[str, _Change] = {}
+    among: list[str] = []
+    """The settings' rules. One that a command made belongs to no other experiment on the stream."""
 
 
 def as_keys(rule: Rule | None) -> dict[str, Any] | None:
@@ -56,8 +58,9 @@ class RuleBook:
             stored = msgspec.json.decode(self._path.read_bytes(), type=_Stored)
             if stored.format > FORMAT:
                 raise InputError(f"{self._path} is from a later release: upgrade echoic")
+            is_same_set = stored.among == sorted(self._given.rules) != []
             for name, change in stored.changes.items():
-                if change.given == as_keys(rules.get(name)):
+                if change.given == as_keys(rules.get(name)) and (change.given is not None or is_same_set):
                     rules[name] = None if change.now is None else changed_rule(name, None, change.now)
         except (msgspec.DecodeError, UnicodeError, SettingsError):
             log.warning("changes to the rules cannot be read, and are kept as %s", set_aside(self._path))
@@ -117,6 +120,6 @@ class RuleBook:
         }
         try:
             with drafted(self._path, replace=True) as draft:
-                draft.write_bytes(msgspec.json.encode(_Stored(FORMAT, changes)))
+                draft.write_bytes(msgspec.json.encode(_Stored(FORMAT, changes, sorted(given))))
         except OutputError as error:
             raise OutputError(f"done, but it will not outlast a restart: {error}") from None
