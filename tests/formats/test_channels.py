@@ -55,7 +55,7 @@ def test_workers_say_which_channel_is_heard_and_that_it_is_faint(tmp_path):
     path = stereo(tmp_path, HISS, SONG)
     for _ in range(2):
         said = rig.echoic("analyse", path, "--preset", "birdsong", "--resume", tmp_path / "kept").stderr
-        assert (said.count("hearing channel 1 of 2"), said.count("far quieter than channel 2")) == (1, 1)
+        assert (said.count("hearing channel 1 alone"), said.count("far quieter than channel 2")) == (1, 1)
 
 
 @pytest.mark.parametrize(("first", "sung"), [(-SONG, "abcabc"), (0 * SONG, "")])
@@ -65,5 +65,5 @@ def test_a_pipe_has_the_same_default(tmp_path, first, sung):
     with raw.open("rb") as pipe:
         result = rig.echoic("run", *rig.ANY_PORTS, *options, "--preset", "birdsong", stdin=pipe)
     assert printed(result.stdout) == list(sung)
-    assert "hearing channel 1 of 2" in result.stderr
+    assert "hearing channel 1 alone" in result.stderr
     assert ("far quieter" in result.stderr) == (not sung)

@@ -11,7 +11,7 @@ from echoic.formats.notices import notify
 
 DEAD_SPAN = 4 / 2**15
 """From the lowest sample to the highest: no more than dither."""
-FAINT_RATIO, EVERY_NTH = 50, 7
+FAINT_RATIO, EVERY_NTH, LOOK_EVERY = 50, 7, 1024
 
 
 def check_channel(name: str, channel: Channel, channels: int) -> None:
@@ -25,17 +25,19 @@ class ChannelPicker:
     """With no channel chosen it takes the first, and keeps an eye on the others."""
 
     def __init__(self, name: str, channel: Channel) -> None:
-        self._name, self._channel = name, channel
+        self._name, self._channel, self._unseen = name, channel, 0
         self._spans: Samples | None = None
 
     def pick(self, frames: Samples) -> Samples:
         if self._channel == "mix":
             return np.asarray(frames.mean(axis=1), np.float32)
         if self._channel is None and frames.shape[1] > 1 and len(frames):
+            self._unseen += len(frames)
             if self._spans is None:
-                notify(f"hearing channel 1 of {frames.shape[1]}: input.channel chooses another")
-            spans = _spans(frames[::EVERY_NTH])
-            self._spans = spans if self._spans is None else np.fmax(self._spans, spans)
+                notify("hearing channel 1 alone: input.channel chooses another")
+                self._spans = _spans(frames[::EVERY_NTH])
+            elif self._unseen >= LOOK_EVERY:  # A look at every small block would cost more than listening.
+                self._spans, self._unseen = np.fmax(self._spans, _spans(frames[::EVERY_NTH])), 0
         return frames[:, (self._channel or 1) - 1].copy()
 
     def remark(self) -> None:
