@@ -1,6 +1,5 @@
 """The one synchronous, causal core: blocks in, events out. Live runs, replays and analyses all drive it."""
 
-import math
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -19,27 +18,14 @@ from echoic.detectors.regime.observations import Observation, RegimeChange, obse
 from echoic.detectors.rules.checks import check_vocabulary
 from echoic.detectors.rules.judging import Judge
 from echoic.errors import EchoicError, SettingsError
-from echoic.events import (
-    NOISE,
-    Bout,
-    BoutCause,
-    Change,
-    Decision,
-    Event,
-    Gap,
-    Offset,
-    Omission,
-    Onset,
-    Prediction,
-    Surprise,
-)
+from echoic.events import NOISE, Bout, BoutCause, Change, Decision, Event, Gap, Onset, Surprise
 from echoic.stream.clock import StreamClock
+from echoic.stream.pipeline.aftermath import Aftermath
 from echoic.stream.pipeline.bouts import Bouts
 from echoic.stream.pipeline.closed_loop import ClosedLoop
 from echoic.stream.pipeline.expectation import Expectation
 from echoic.stream.pipeline.fitted import CorpusModel, FittedModel, load_model
 from echoic.stream.pipeline.fronts import Front, Hole, make_front
-from echoic.stream.pipeline.rhythm import Rhythm
 from echoic.stream.pipeline.summary import summarise
 from echoic.stream.pipeline.watch import change_fields, regime_detector, with_sound
 from echoic.stream.segment.registry import kind_of
@@ -272,9 +258,10 @@ class Pipeline:
     def _attach(self, origin: Origin, front: Front, segmenter: Segmenter | None) -> None:
         self.origin, self._front, self._segmenter = origin, front, segmenter or self._segmenter
         self._bouts = Bouts(self.settings.sequence)
-        self._rhythm, self._tells_offsets = Rhythm(), bool(segmenter and segmenter.tells_offsets)
-        self._sounding: Surprise | None = None
-        """A sound whose `offset` event is still to come."""
+        tells_offsets = bool(segmenter and segmenter.tells_offsets)
+        self._aftermath = Aftermath(
+            self.settings.sequence, self._expectation, self._emit, tells_offsets=tells_offsets
+        )
         self._hears_calls = self._is_song and origin.kind == "audio"
         self._undecided = False
         """Whether a sound has begun that may yet be rejected."""
@@ -289,7 +276,7 @@ class Pipeline:
         self._wait_until(report.onset if isinstance(report, Hole) else report.decided)
         self._decided = report.decided
         if isinstance(report, Start):
-            self._end_sound(report.onset, report.decided)
+            self._aftermath.end_sound(report.onset, report.decided)
             self._undecided = True
             self._emit(Onset, report.decided, index=self._index, onset=report.onset)
             self._loop.begin(
@@ -303,7 +290,7 @@ class Pipeline:
             self._undecided = False
             self._hear(report)
         elif isinstance(report, Stop):
-            self._end_sound(report.offset, report.decided)
+            self._aftermath.end_sound(report.offset, report.decided)
             self._bouts.fall_silent(report.offset)
         else:
             self._end_bout(report.decided, "gap")
@@ -334,8 +321,7 @@ class Pipeline:
             self._bouts.fall_silent(sound.onset)
         else:
             self._bouts.add(index, sound.onset, sound.offset, label)
-            self._sounding = event if self._tells_offsets and sound.offset is None else None
-            self._look_ahead(event)
+            self._aftermath.heard(event, self._epoch)
         if ppm is not None or (hmm is not None and (self._is_song or previous is not None)):
             observation = observation_of(event, previous, time)
             observation = with_sound(observation, heard, self._front.spread) if self._is_song else observation
@@ -343,29 +329,6 @@ class Pipeline:
                 self._observer(observation)
             if change := self._regime.update(observation):
                 self._report(change, observation, sound.decided)
-
-    def _end_sound(self, offset: float, decided: float) -> None:
-        if (sound := self._sounding) is None:
-            return
-        self._sounding, offset = None, max(offset, sound.onset)
-        seen = self._expectation.hear_end(offset - sound.onset, learn=not sound.masked)
-        self._emit(
-            Offset, decided, index=sound.index, onset=sound.onset, offset=offset, viewpoints=seen or UNSET
-        )
-
-    def _look_ahead(self, sound: Surprise) -> None:
-        sequence = self.settings.sequence
-        if sequence.omissions or sequence.predictions:
-            self._rhythm.add(sound.onset)
-        if sequence.predictions:
-            onset = max(self._rhythm.next, sound.decided)
-            chances = self._expectation.predict(self._epoch + onset)
-            self._emit(Prediction, sound.decided, index=sound.index, onset=onset, probabilities=chances)
-
-    def _miss(self) -> None:
-        rhythm = self._rhythm
-        decided, rhythm.overdue = max(rhythm.overdue, self._decided), math.inf
-        self._loop.omitted(self._emit(Omission, decided, index=self._index - 1, onset=rhythm.next))
 
     def _report(self, change: RegimeChange, now: Observation, decided: float) -> None:
         event = self._emit(Change, decided, **change_fields(change, now))
@@ -376,10 +339,10 @@ class Pipeline:
     def _wait_until(self, time: float) -> None:
         if self._undecided:
             return
-        if self._rhythm.overdue < time and self.settings.sequence.omissions:
-            self._pause_until(self._rhythm.overdue)
-            if self._rhythm.overdue < time:
-                self._miss()
+        if (aftermath := self._aftermath).overdue < time:
+            self._pause_until(aftermath.overdue)
+            if aftermath.overdue < time:  # Or else the bout has ended first.
+                self._loop.omitted(aftermath.miss(max(aftermath.overdue, self._decided)))
         while (due := self._regime.due - self._epoch) < time:
             self._pause_until(due)
             self._tick(max(due, self._decided))
@@ -410,7 +373,7 @@ class Pipeline:
         if extent := self._bouts.end_bout():
             self._expectation.end_context()
             self._loop.end_bout()
-            self._rhythm = Rhythm()
+            self._aftermath.end_bout()
             self._emit(Bout, decided, cause=cause, kind=kind, **asdict(extent))
 
     def _forget(self) -> None:
