@@ -4,6 +4,7 @@ import shutil
 import signal
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from echoic.errors import InputError
@@ -48,7 +49,11 @@ def test_an_action_with_no_outcome_is_logged_once(tmp_path):
 
 def test_a_released_journal_opens_and_a_later_one_is_refused(tmp_path):
     file = Path(shutil.copy(Path(__file__).parents[1] / "formats/journal-1" / journal.FILE, tmp_path))
-    assert journal.recover(tmp_path, 0) == [entry(1), decision(2, 7, "unconfirmed")]
+    sound, action = journal.recover(tmp_path, 0)
+    assert (sound, action.id) == (entry(1), 2)
+    assert msgspec.json.decode(action.payload, type=Decision) == Decision(
+        "go", 7, 1.0, "unconfirmed", "", "play"
+    )
     file.write_bytes(file.read_bytes().replace(b"journal 1", b"journal 2"))
     with pytest.raises(InputError, match="later release"):
         journal.recover(tmp_path, 0)

@@ -46,7 +46,7 @@ def test_a_log_and_its_export_give_the_same_report(tmp_path):
     page = reported(tmp_path, "--state", tmp_path)
     assert "<td>100</td><td>0</td><td>1</td><td>1</td>" in page
     assert "more predictable" in page
-    assert re.search("<td>all</td><td>fired</td><td>[1-9]", page)
+    assert re.search("<td>all</td><td>triggers</td><td>[1-9]", page)
     assert reported(tmp_path, tmp_path / "e.jsonl") == page
     assert "No sounds were found" in reported(tmp_path, "--state", tmp_path, "--until", "2001-01-01")
 
@@ -85,4 +85,4 @@ def test_an_armed_rule_with_no_action_is_counted_once(tmp_path):
     sound = write_audio(tmp_path / "tones.wav", tone_audio(transition(0, 12, 0)))
     options = ["--preset", "tones", "--state", tmp_path, "--set", "rules.all.refractory=0", "--arm"]
     assert rig.echoic("run", "--source", sound, *options, *rig.ANY_PORTS).returncode == 0
-    assert "<td>all</td><td>fired</td><td>12</td>" in reported(tmp_path, "--state", tmp_path)
+    assert "<td>all</td><td>triggers</td><td>12</td>" in reported(tmp_path, "--state", tmp_path)
