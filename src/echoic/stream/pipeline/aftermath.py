@@ -1,27 +1,21 @@
 """The events that follow a sound: its end, the prediction of the next, and the omission of that."""
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 from msgspec import UNSET
 
 from echoic.config.settings import SequenceSettings
 from echoic.events import Offset, Omission, Prediction, Surprise
+from echoic.stream.pipeline.emitter import Emitter
 from echoic.stream.pipeline.expectation import Expectation
 from echoic.stream.pipeline.rhythm import Rhythm
 
 
 class Aftermath:
     def __init__(
-        self,
-        settings: SequenceSettings,
-        expectation: Expectation,
-        emit: Callable[..., Any],
-        *,
-        tells_offsets: bool,
+        self, settings: SequenceSettings, expectation: Expectation, out: Emitter, *, tells_offsets: bool
     ) -> None:
-        self._settings, self._expectation, self._emit = settings, expectation, emit
+        self._settings, self._expectation, self._out = settings, expectation, out
         self._tells_offsets, self._index = tells_offsets, 0
         self._sounding: Surprise | None = None
         self.end_bout()
@@ -40,19 +34,18 @@ class Aftermath:
         if self._settings.predictions:
             onset = max(self._rhythm.next, sound.decided)
             chances = self._expectation.predict(epoch + onset)
-            self._emit(Prediction, sound.decided, index=sound.index, onset=onset, probabilities=chances)
+            self._out.emit(Prediction, sound.decided, index=sound.index, onset=onset, probabilities=chances)
 
     def end_sound(self, offset: float, decided: float) -> None:
         if (sound := self._sounding) is None:
             return
         self._sounding, offset = None, max(offset, sound.onset)
         seen = self._expectation.hear_end(offset - sound.onset, learn=not sound.masked)
-        self._emit(
+        self._out.emit(
             Offset, decided, index=sound.index, onset=sound.onset, offset=offset, viewpoints=seen or UNSET
         )
 
     def miss(self, decided: float) -> Omission:
         """Call it once `overdue` has passed."""
         self.overdue = math.inf
-        omission: Omission = self._emit(Omission, decided, index=self._index, onset=self._rhythm.next)
-        return omission
+        return self._out.emit(Omission, decided, index=self._index, onset=self._rhythm.next)

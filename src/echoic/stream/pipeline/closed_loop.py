@@ -1,7 +1,7 @@
 """The pipeline's closed-loop side: early labels, trigger rules, and deafness to our own playback."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -14,9 +14,10 @@ from echoic.detectors.rules.checks import check_labels, check_moments, check_sig
 from echoic.detectors.rules.judging import Judge, Verdict
 from echoic.detectors.rules.matching import Match, Matcher, Reading
 from echoic.errors import SettingsError
-from echoic.events import NOISE, Change, Decision, Early, Event, Omission, Surprise, Trigger
+from echoic.events import NOISE, Change, Decision, Early, Omission, Surprise, Trigger
 from echoic.formats.notices import notify
 from echoic.stream.pipeline.early import EarlyLabeller
+from echoic.stream.pipeline.emitter import Emitter
 from echoic.stream.pipeline.expectation import Expectation
 from echoic.stream.pipeline.fitted import FittedModel
 from echoic.stream.segment.registry import kind_of
@@ -24,15 +25,8 @@ from echoic.stream.segment.sounds import Glimpse, Glimpses, Named
 
 
 class ClosedLoop:
-    def __init__(
-        self,
-        settings: Settings,
-        model: FittedModel | None,
-        judge: Judge,
-        emit: Callable[..., Event],
-        utc: Callable[[float], datetime | None],
-    ) -> None:
-        self._settings, self._model, self._judge, self._emit, self._utc = settings, model, judge, emit, utc
+    def __init__(self, settings: Settings, model: FittedModel | None, judge: Judge, out: Emitter) -> None:
+        self._settings, self._model, self._judge, self._out = settings, model, judge, out
         self._early = settings.early.enabled
         self._labeller = EarlyLabeller(model, settings) if model and model.early else None
         self._own_labels = frozenset(model.labels if model else ())
@@ -99,7 +93,9 @@ class ClosedLoop:
     def named(self, named: Named) -> None:
         if self._early and not self.is_masked(named.onset, named.decided):
             self.early_label = named.label
-            self._emit(Early, named.decided, **self._sound, label=named.label, confidence=named.confidence)
+            self._out.emit(
+                Early, named.decided, **self._sound, label=named.label, confidence=named.confidence
+            )
             self._act(self._matcher.on_early(named.label), named.decided, named.label)
             if self._glimpses and self._glimpses.names_sounds and self._matcher.next_measurement is not None:
                 self._glimpses.want(True)
@@ -160,7 +156,9 @@ class ClosedLoop:
                 self._withhold(match, decided, label, "not within song")
                 continue
             rule = self._rules[match.rule]
-            if rule.hours and not is_in_hours(rule.hours, self._utc(decided), self._settings.input.time_zone):
+            if rule.hours and not is_in_hours(
+                rule.hours, self._out.utc(decided), self._settings.input.time_zone
+            ):
                 match = match._replace(is_in_hours=False)
             verdict = self._judge.judge(match, decided)
             if verdict.outcome == "withheld":
@@ -172,19 +170,31 @@ class ClosedLoop:
                     "due": decided + rule.delay,
                     **trigger_fields(verdict),
                 }
-                self._emit(Trigger, decided, **self._sound, **fields, feature=rule.first_feature)
+                self._out.emit(Trigger, decided, **self._sound, **fields, feature=rule.first_feature)
 
     def _withhold(self, match: Match, decided: float, label: str | None, obstacle: str) -> None:
         value = match.readings[0].value if match.readings else None
         self._note(match.rule, decided, label, Verdict("withheld", f"{match.reason}, but {obstacle}", value))
 
     def _note(self, rule: str, decided: float, label: str | None, verdict: Verdict) -> None:
-        facts: dict[str, Any] = {
-            "label": label,
-            "feature": self._rules[rule].first_feature,
-            "utc": self._utc(decided),
-        }
-        self._withheld.append(withheld(rule, decided, verdict, **self._sound, **facts))
+        out = self._out
+        self._withheld.append(
+            Decision(
+                rule=rule,
+                decided=decided,
+                outcome="withheld",
+                reason=verdict.reason,
+                run=out.run,
+                utc=out.utc(decided),
+                stream=out.stream,
+                source=out.origin.name,
+                label=label,
+                feature=self._rules[rule].first_feature,
+                value=verdict.value,
+                limit=verdict.limit,
+                **self._sound,
+            )
+        )
 
 
 def trigger_fields(verdict: Verdict) -> dict[str, Any]:

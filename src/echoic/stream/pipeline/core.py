@@ -4,11 +4,9 @@ import uuid
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from datetime import datetime, timedelta
-from typing import Any, TypedDict, TypeVar
+from typing import Any, TypedDict
 
 from msgspec import UNSET
-from msgspec.structs import replace
 
 from echoic.blocks import Block, Lost, Origin
 from echoic.checks import SavedArrays, check_number
@@ -23,6 +21,7 @@ from echoic.stream.clock import StreamClock
 from echoic.stream.pipeline.aftermath import Aftermath
 from echoic.stream.pipeline.bouts import Bouts
 from echoic.stream.pipeline.closed_loop import ClosedLoop
+from echoic.stream.pipeline.emitter import Emitter
 from echoic.stream.pipeline.expectation import Expectation
 from echoic.stream.pipeline.fitted import CorpusModel, FittedModel, load_model
 from echoic.stream.pipeline.fronts import Front, Hole, make_front
@@ -31,7 +30,6 @@ from echoic.stream.pipeline.watch import change_fields, regime_detector, with_so
 from echoic.stream.segment.registry import kind_of
 from echoic.stream.segment.sounds import Glimpse, Named, Report, Segmenter, Sound, Start, Stop
 
-Kind = TypeVar("Kind", bound=Event)
 State = dict[str, dict[str, Any]]
 FORMAT = 1
 DEAD_DB = -130.0
@@ -73,14 +71,14 @@ class Pipeline:
         self.model = model or (load_model(settings.model) if settings.model else None)
         self.settings = settings = self.model.applied_to(settings) if self.model else settings
         self.run = run or uuid.uuid4().hex
-        self._clock, self._judge, self._observer = clock, judge or Judge(settings), observer
+        self._judge, self._observer = judge or Judge(settings), observer
+        self._out = Emitter(settings.stream, self.run, origin, clock)
         self._bird = self.model if isinstance(self.model, FittedModel) else None
         self._expectation = Expectation(settings, self.model)
         self._is_song = kind_of(settings).is_song
         self._regime = regime_detector(settings, self._bird)
-        self._loop = ClosedLoop(settings, self._bird, self._judge, self._emit, self._utc)
-        self._events: list[Event] = []
-        self._seq = self._index = 0
+        self._loop = ClosedLoop(settings, self._bird, self._judge, self._out)
+        self._index = 0
         self._epoch = 0.0
         """The models' time at the start of this source."""
         self._segmenter: Segmenter | None = None
@@ -112,24 +110,24 @@ class Pipeline:
         for report in reports:
             self._take(report)
         self._wait_until(self._front.horizon)
-        return self._drain()
+        return self._out.drain()
 
     def finish(self) -> list[Event]:
         """The events that the end of the input decides."""
         for report in self._front.interrupt(0.0):
             self._take(report)
         self._end_bout(self.time, "end")
-        return self._drain()
+        return self._out.drain()
 
     def new_trial(self) -> list[Event]:
         """Mark a trial: end the bout and, if the settings have trials, start the models afresh."""
         self._end_trial(self.time)
-        return self._drain()
+        return self._out.drain()
 
     def report_silence(self, since: float) -> list[Event]:
         """Say that the input has been dead since a stream time, though samples came."""
-        self._emit(Gap, self.time, onset=max(0.0, since), offset=self.time, cause="silent")
-        return self._drain()
+        self._out.emit(Gap, self.time, onset=max(0.0, since), offset=self.time, cause="silent")
+        return self._out.drain()
 
     def reset(self) -> list[Event]:
         """Forget all that the models learned since the start, or since the fit. The rules go on."""
@@ -165,10 +163,7 @@ class Pipeline:
 
     def take_withheld(self) -> list[Decision]:
         """The rules' matches that did not fire, since the last call. The latest 10,000 are kept."""
-        return [
-            replace(one, stream=self.settings.stream, run=self.run, source=self.origin.name)
-            for one in self._loop.take_withheld()
-        ]
+        return self._loop.take_withheld()
 
     def change_rules(self, rules: Mapping[str, Rule]) -> None:
         """Put these in place of all the rules, between two blocks. A refusal changes nothing."""
@@ -257,10 +252,10 @@ class Pipeline:
 
     def _attach(self, origin: Origin, front: Front, segmenter: Segmenter | None) -> None:
         self.origin, self._front, self._segmenter = origin, front, segmenter or self._segmenter
-        self._bouts = Bouts(self.settings.sequence)
+        self._out.origin, self._bouts = origin, Bouts(self.settings.sequence)
         tells_offsets = bool(segmenter and segmenter.tells_offsets)
         self._aftermath = Aftermath(
-            self.settings.sequence, self._expectation, self._emit, tells_offsets=tells_offsets
+            self.settings.sequence, self._expectation, self._out, tells_offsets=tells_offsets
         )
         self._hears_calls = self._is_song and origin.kind == "audio"
         self._undecided = False
@@ -278,7 +273,7 @@ class Pipeline:
         if isinstance(report, Start):
             self._aftermath.end_sound(report.onset, report.decided)
             self._undecided = True
-            self._emit(Onset, report.decided, index=self._index, onset=report.onset)
+            self._out.emit(Onset, report.decided, index=self._index, onset=report.onset)
             self._loop.begin(
                 self._index, report.onset, not self._hears_calls or self._bouts.may_be_song(report.onset)
             )
@@ -295,7 +290,7 @@ class Pipeline:
         else:
             self._end_bout(report.decided, "gap")
             self._regime.lose(self._epoch + report.onset, self._epoch + report.decided)
-            self._emit(Gap, report.decided, onset=report.onset, offset=report.decided, cause=report.cause)
+            self._out.emit(Gap, report.decided, onset=report.onset, offset=report.decided, cause=report.cause)
 
     def _hear(self, sound: Sound) -> None:
         index, self._index = self._index, self._index + 1
@@ -303,7 +298,7 @@ class Pipeline:
         masked = self._loop.is_masked(sound.onset, sound.decided if sound.offset is None else sound.offset)
         heard = sound._replace(label=self._loop.early_label or NOISE, vector=None) if masked else sound
         label, ppm, hmm, viewpoints = self._expectation.hear(heard, time, learn=not masked)
-        event = self._emit(
+        event = self._out.emit(
             Surprise,
             sound.decided,
             index=index,
@@ -331,10 +326,9 @@ class Pipeline:
                 self._report(change, observation, sound.decided)
 
     def _report(self, change: RegimeChange, now: Observation, decided: float) -> None:
-        event = self._emit(Change, decided, **change_fields(change, now))
+        event = self._out.emit(Change, decided, **change_fields(change, now))
         summary = summarise(event, self._epoch + decided - change.first.time, is_song=self._is_song)
-        self._events[-1] = event = replace(event, summary=summary)
-        self._loop.changed(event)
+        self._loop.changed(self._out.amend(event, summary=summary))
 
     def _wait_until(self, time: float) -> None:
         if self._undecided:
@@ -374,32 +368,8 @@ class Pipeline:
             self._expectation.end_context()
             self._loop.end_bout()
             self._aftermath.end_bout()
-            self._emit(Bout, decided, cause=cause, kind=kind, **asdict(extent))
+            self._out.emit(Bout, decided, cause=cause, kind=kind, **asdict(extent))
 
     def _forget(self) -> None:
         self._expectation.forget()
         self._regime.reset()
-
-    def _utc(self, time: float) -> datetime | None:
-        if self._clock:
-            return self._clock.utc(time)
-        return self.origin.start + timedelta(seconds=time) if self.origin.start else None
-
-    def _emit(self, kind: type[Kind], decided: float, /, **fields: Any) -> Kind:
-        if utc := self._utc(decided):
-            fields["utc"] = utc
-        event = kind(
-            stream=self.settings.stream,
-            source=self.origin.name,
-            run=self.run,
-            seq=self._seq,
-            decided=decided,
-            **fields,
-        )
-        self._seq += 1
-        self._events.append(event)
-        return event
-
-    def _drain(self) -> list[Event]:
-        events, self._events = self._events, []
-        return events
