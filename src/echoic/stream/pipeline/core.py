@@ -12,11 +12,11 @@ from echoic.blocks import Block, Lost, Origin
 from echoic.checks import SavedArrays, check_number
 from echoic.config.closed_loop import Rule
 from echoic.config.settings import Settings
-from echoic.detectors.regime.observations import Observation, RegimeChange, observation_of
+from echoic.detectors.regime.observations import Observation
 from echoic.detectors.rules.checks import check_vocabulary
 from echoic.detectors.rules.judging import Judge
 from echoic.errors import EchoicError, SettingsError
-from echoic.events import NOISE, Bout, BoutCause, Change, Decision, Event, Gap, Onset, Surprise
+from echoic.events import NOISE, Bout, BoutCause, Decision, Event, Gap, Onset, Surprise
 from echoic.stream.clock import StreamClock
 from echoic.stream.pipeline.aftermath import Aftermath
 from echoic.stream.pipeline.bouts import Bouts
@@ -25,15 +25,12 @@ from echoic.stream.pipeline.emitter import Emitter
 from echoic.stream.pipeline.expectation import Expectation
 from echoic.stream.pipeline.fitted import CorpusModel, FittedModel, load_model
 from echoic.stream.pipeline.fronts import Front, Hole, make_front
-from echoic.stream.pipeline.summary import summarise
-from echoic.stream.pipeline.watch import change_fields, regime_detector, with_sound
+from echoic.stream.pipeline.watch import Watch, regime_detector
 from echoic.stream.segment.registry import kind_of
 from echoic.stream.segment.sounds import Glimpse, Named, Report, Segmenter, Sound, Start, Stop
 
 State = dict[str, dict[str, Any]]
 FORMAT = 1
-DEAD_DB = -130.0
-"""No microphone is this quiet."""
 
 
 class PipelineStatus(TypedDict):
@@ -71,13 +68,14 @@ class Pipeline:
         self.model = model or (load_model(settings.model) if settings.model else None)
         self.settings = settings = self.model.applied_to(settings) if self.model else settings
         self.run = run or uuid.uuid4().hex
-        self._judge, self._observer = judge or Judge(settings), observer
+        self._judge = judge or Judge(settings)
         self._out = Emitter(settings.stream, self.run, origin, clock)
         self._bird = self.model if isinstance(self.model, FittedModel) else None
         self._expectation = Expectation(settings, self.model)
         self._is_song = kind_of(settings).is_song
         self._regime = regime_detector(settings, self._bird)
         self._loop = ClosedLoop(settings, self._bird, self._judge, self._out)
+        self._watch = Watch(self._regime, self._out, self._loop.changed, observer, is_song=self._is_song)
         self._index = 0
         self._epoch = 0.0
         """The models' time at the start of this source."""
@@ -177,13 +175,17 @@ class Pipeline:
         events, days = self._regime.budget(self.model_time)
         return PipelineStatus(
             time=self.time,
-            noise_floor_db=self._segmenter.noise_floor_db if self._segmenter else None,
+            noise_floor_db=self._noise_floor_db,
             frozen=self._expectation.frozen,
             evicted_contexts=self._expectation.evictions,
             warming_up=self._regime.warming_up,
             budget_events=events,
             budget_days=days,
         )
+
+    @property
+    def _noise_floor_db(self) -> float | None:
+        return self._segmenter.noise_floor_db if self._segmenter else None
 
     def change_statistic(self) -> tuple[float, float]:
         """The statistic and threshold of the Mann-Whitney test that is nearest to a detection."""
@@ -317,18 +319,7 @@ class Pipeline:
         else:
             self._bouts.add(index, sound.onset, sound.offset, label)
             self._aftermath.heard(event, self._epoch)
-        if ppm is not None or (hmm is not None and (self._is_song or previous is not None)):
-            observation = observation_of(event, previous, time)
-            observation = with_sound(observation, heard, self._front.spread) if self._is_song else observation
-            if self._observer:
-                self._observer(observation)
-            if change := self._regime.update(observation):
-                self._report(change, observation, sound.decided)
-
-    def _report(self, change: RegimeChange, now: Observation, decided: float) -> None:
-        event = self._out.emit(Change, decided, **change_fields(change, now))
-        summary = summarise(event, self._epoch + decided - change.first.time, is_song=self._is_song)
-        self._loop.changed(self._out.amend(event, summary=summary))
+        self._watch.hear(event, heard, previous, self._front.spread, self._epoch)
 
     def _wait_until(self, time: float) -> None:
         if self._undecided:
@@ -339,15 +330,10 @@ class Pipeline:
                 self._loop.omitted(aftermath.miss(max(aftermath.overdue, self._decided)))
         while (due := self._regime.due - self._epoch) < time:
             self._pause_until(due)
-            self._tick(max(due, self._decided))
+            self._watch.tick(
+                max(due, self._decided), max(0, self._index - 1), self._noise_floor_db, self._epoch
+            )
         self._pause_until(time)
-
-    def _tick(self, decided: float) -> None:
-        """A bird that does not sing is news too."""
-        index, floor = max(0, self._index - 1), self._segmenter.noise_floor_db if self._segmenter else None
-        now = Observation("", None, self._epoch + decided, {}, index, decided, self.origin.name)
-        if change := self._regime.tick(now, is_dead=floor is not None and floor < DEAD_DB):
-            self._report(change, now, decided)
 
     def _pause_until(self, time: float) -> None:
         bouts = self._bouts

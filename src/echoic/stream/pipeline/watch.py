@@ -1,15 +1,22 @@
-"""Feeds the regime detector, and turns what it finds into the fields of an event."""
+"""Feeds the regime detector, and turns what it finds into events."""
 
+from collections.abc import Callable
 from typing import Any
 
 from echoic.compiled import Floats
 from echoic.config.settings import Settings
 from echoic.detectors.regime.detector import RegimeDetector
-from echoic.detectors.regime.observations import Observation, RegimeChange
+from echoic.detectors.regime.observations import Observation, RegimeChange, observation_of
 from echoic.detectors.regime.song.detector import Song
+from echoic.events import Change, Surprise
+from echoic.stream.pipeline.emitter import Emitter
 from echoic.stream.pipeline.fitted import FittedModel
+from echoic.stream.pipeline.summary import summarise
 from echoic.stream.segment.registry import kind_of
 from echoic.stream.segment.sounds import Sound
+
+DEAD_DB = -130.0
+"""No microphone is this quiet."""
 
 
 def song_of(settings: Settings, bird: FittedModel | None) -> Song | None:
@@ -34,7 +41,7 @@ def with_sound(observation: Observation, sound: Sound, spread: Floats | None) ->
     )
 
 
-def change_fields(change: RegimeChange, now: Observation) -> dict[str, Any]:
+def _change_fields(change: RegimeChange, now: Observation) -> dict[str, Any]:
     first, finding = change.first, change.finding
     fields = change._asdict() | {
         "index": now.sound_index,
@@ -49,3 +56,41 @@ def change_fields(change: RegimeChange, now: Observation) -> dict[str, Any]:
     }
     del fields["first"], fields["finding"]
     return fields
+
+
+class Watch:
+    """`epoch` is the models' time at the start of the source."""
+
+    def __init__(
+        self,
+        regime: RegimeDetector,
+        out: Emitter,
+        on_change: Callable[[Change], None],
+        observer: Callable[[Observation], None] | None,
+        *,
+        is_song: bool,
+    ) -> None:
+        self._regime, self._out, self._is_song = regime, out, is_song
+        self._on_change, self._observer = on_change, observer
+
+    def hear(
+        self, event: Surprise, sound: Sound, previous: str | None, spread: Floats | None, epoch: float
+    ) -> None:
+        if event.ppm is not None or (event.hmm is not None and (self._is_song or previous is not None)):
+            observation = observation_of(event, previous, epoch + event.onset)
+            observation = with_sound(observation, sound, spread) if self._is_song else observation
+            if self._observer:
+                self._observer(observation)
+            if change := self._regime.update(observation):
+                self._report(change, observation, event.decided, epoch)
+
+    def tick(self, decided: float, index: int, floor_db: float | None, epoch: float) -> None:
+        """A bird that does not sing is news too."""
+        now = Observation("", None, epoch + decided, {}, index, decided, self._out.origin.name)
+        if change := self._regime.tick(now, is_dead=floor_db is not None and floor_db < DEAD_DB):
+            self._report(change, now, decided, epoch)
+
+    def _report(self, change: RegimeChange, now: Observation, decided: float, epoch: float) -> None:
+        event = self._out.emit(Change, decided, **_change_fields(change, now))
+        summary = summarise(event, epoch + decided - change.first.time, is_song=self._is_song)
+        self._on_change(self._out.amend(event, summary=summary))
