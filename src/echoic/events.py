@@ -207,6 +207,12 @@ class Decision(Struct, frozen=True, tag_field="type", tag="decision"):
     limit: float | None = None
 
 
+def decision_on(trigger: Trigger, outcome: str, reason: str, action: str | None = None) -> Decision:
+    shared = ("stream", "source", "run", "onset", "label", "feature", "value", "limit")
+    facts = {key: getattr(trigger, key) for key in shared}
+    return Decision(trigger.rule, trigger.index, trigger.decided, outcome, reason, action, **facts)
+
+
 BoutCause = Literal["pause", "trial", "gap", "end"]
 GapCause = Literal["overflow", "backlog", "device", "silent", "invalid"]
 

@@ -19,12 +19,12 @@ from echoic.config.settings import InputSettings, Settings
 from echoic.detectors.rules.judging import Judge, Verdict
 from echoic.detectors.rules.matching import Match
 from echoic.errors import EchoicError, missing_extra
-from echoic.events import AnyEvent, Decision, Event, Trigger, to_json_lines
+from echoic.events import AnyEvent, Decision, Event, Trigger, decision_on, to_json_lines
 from echoic.formats.files import known_start
 from echoic.formats.notices import collected, notify
 from echoic.formats.rec_file import rec_text
 from echoic.offline.analyse import Analyser, Batch, OnError, in_order, pass_on
-from echoic.stream.pipeline.closed_loop import trigger_fields, withheld
+from echoic.stream.pipeline.closed_loop import trigger_fields
 
 FILES_AHEAD = 4
 """For each worker. Results wait for their turn in memory."""
@@ -77,12 +77,15 @@ def _judged(lines: bytes, judge: Judge) -> Iterator[Event | Decision]:
     for event in _decode_lines(rest):
         if not isinstance(event, Trigger):
             yield event
-        elif (verdict := judge.judge(next(matches), event.decided)).outcome != "withheld":
-            yield msgspec.structs.replace(event, **trigger_fields(verdict))
+            continue
+        verdict = judge.judge(next(matches), event.decided)
+        trigger = msgspec.structs.replace(event, **trigger_fields(verdict))
+        if verdict.outcome == "withheld":
+            yield msgspec.structs.replace(
+                decision_on(trigger, "withheld", verdict.reason), utc=event.utc or None
+            )
         else:
-            sound = {key: getattr(event, key) for key in ("stream", "onset", "label", "feature")}
-            sound["utc"] = event.utc or None
-            yield withheld(event.rule, event.decided, verdict, event.index, **sound)
+            yield trigger
     if notes.seconds is not None:
         judge.end_source(notes.seconds)
 

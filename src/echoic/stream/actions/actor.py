@@ -14,7 +14,7 @@ import mido
 from echoic.config.closed_loop import Rule, Stimulus
 from echoic.config.settings import Settings
 from echoic.errors import DeviceError, SettingsError
-from echoic.events import Decision, Trigger, to_json
+from echoic.events import Decision, Trigger, decision_on, to_json
 from echoic.stream.actions.lsl import LslOutlets
 from echoic.stream.actions.stimuli import render
 from echoic.stream.actions.trigger_box import TriggerBox
@@ -34,9 +34,7 @@ class Ledger(Protocol):
 
 
 def _decision(trigger: Trigger, outcome: str, action: str | None, detail: str) -> Decision:
-    reason = f"{trigger.reason}; {detail}" if detail else trigger.reason
-    facts = {key: getattr(trigger, key) for key in ("source", "onset", "label", "feature", "value", "limit")}
-    return Decision(trigger.rule, trigger.index, trigger.decided, outcome, reason, action, **facts)
+    return decision_on(trigger, outcome, f"{trigger.reason}; {detail}" if detail else trigger.reason, action)
 
 
 class _Sound(NamedTuple):

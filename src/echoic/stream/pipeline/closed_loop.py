@@ -208,12 +208,6 @@ def trigger_fields(verdict: Verdict) -> dict[str, Any]:
     }
 
 
-def withheld(rule: str, decided: float, verdict: Verdict, index: int, **fields: Any) -> Decision:
-    return Decision(
-        rule, index, decided, "withheld", verdict.reason, value=verdict.value, limit=verdict.limit, **fields
-    )
-
-
 def is_in_hours(hours: Iterable[str], moment: datetime | None, zone: str | None) -> bool:
     if moment is None:
         notify(
