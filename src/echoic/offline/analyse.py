@@ -64,7 +64,8 @@ class Batch(NamedTuple):
     events: list[Event]
     completes_file: bool = False
     withheld: Sequence[Decision] = ()
-    """The whole file's, in its last batch."""
+    seconds: float | None = None
+    """How much was heard. This and `withheld` are the whole file's, and in its last batch."""
 
     @property
     def everything(self) -> list[Event | Decision]:
@@ -89,11 +90,9 @@ class Analyser:
         self._settings, self._continuous, self._judge, self._observer = settings, continuous, judge, observer
         self._model = load_model(settings.model) if settings.model else None
         self._pipeline: Pipeline | None = None
-        self.seconds: float | None = None
-        """How much of the latest file was heard. None if it was not begun."""
 
     def batches(self, path: Path, on_error: OnError | None) -> Iterator[Batch]:
-        pipeline, withheld = None, list[Decision]()
+        pipeline, withheld, is_whole = None, list[Decision](), False
         try:
             with open_file(path, self._settings.input) as source:
                 pipeline = self._pipeline_for(source.origin)
@@ -101,20 +100,13 @@ class Analyser:
                     if events := pipeline.push(block):
                         yield Batch(path, source.origin, events)
                     withheld += pipeline.take_withheld() if self._settings.rules else ()
-            yield Batch(
-                path, source.origin, pipeline.finish(), True, in_order(withheld + pipeline.take_withheld())
-            )
+            is_whole = True
         except EchoicError as error:
             pass_on(error, on_error)
-            if pipeline:
-                yield Batch(
-                    path,
-                    pipeline.origin,
-                    pipeline.finish(),
-                    False,
-                    in_order(withheld + pipeline.take_withheld()),
-                )
-        self.seconds = pipeline.time if pipeline else None
+        if pipeline:
+            events = pipeline.finish()
+            withheld = in_order(withheld + pipeline.take_withheld())
+            yield Batch(path, pipeline.origin, events, is_whole, withheld, pipeline.time)
 
     def _pipeline_for(self, origin: Origin) -> Pipeline:
         if self._pipeline:
@@ -134,12 +126,12 @@ def analyse_in_batches(
         yield from analyser.batches(path, on_error)
 
 
-def events_by_file(
+def whole_files(
     files: Iterable[Path], settings: Settings, *, continuous: bool = False, on_error: OnError | None = None
-) -> Iterator[tuple[Path, Origin, list[Event]]]:
-    """Only for files that were read to the end."""
+) -> Iterator[Batch]:
+    """One batch for each file that was read to the end."""
     batches = analyse_in_batches(files, settings, continuous=continuous, on_error=on_error)
-    for path, group in groupby(batches, lambda batch: batch.path):
+    for _, group in groupby(batches, lambda batch: batch.path):
         parts = list(group)
         if parts[-1].completes_file:
-            yield path, parts[-1].origin, [event for part in parts for event in part.events]
+            yield parts[-1]._replace(events=[event for part in parts for event in part.events])

@@ -61,10 +61,12 @@ def analyse_file(path: Path, settings: Settings, run: str) -> tuple[bytes, str |
         _worker.witness = _Witness(settings)
         _worker.analyser, _worker.run = Analyser(settings, judge=_worker.witness), run
     _worker.witness.matches.clear()
+    lines, seconds = bytearray(), None
     with collected() as notices:
-        batches = _worker.analyser.batches(path, problems.append)
-        lines = b"".join(to_json_lines(batch.everything) for batch in batches)
-    notes = msgspec.json.encode(_Notes(_worker.witness.matches, _worker.analyser.seconds, notices))
+        for batch in _worker.analyser.batches(path, problems.append):
+            lines += to_json_lines(batch.everything)
+            seconds = batch.seconds
+    notes = msgspec.json.encode(_Notes(_worker.witness.matches, seconds, notices))
     return notes + b"\n" + lines, str(problems[0]) if problems else None
 
 

@@ -67,11 +67,11 @@ def annotate(
     from echoic.errors import EchoicError
     from echoic.formats.annotations import is_part, rows_of, write_annotation
     from echoic.formats.files import recordings
-    from echoic.offline.analyse import events_by_file
+    from echoic.offline.analyse import whole_files
 
     with SkippedFiles() as skipped:
         files = tracked(recordings(paths, settings.input, by_time=continuous), "Labelling")
-        for path, origin, events in events_by_file(
+        for path, origin, events, *_ in whole_files(
             files, settings, continuous=continuous, on_error=skipped.add
         ):
             try:

@@ -8,7 +8,7 @@ import numpy as np
 from echoic.config.settings import Settings
 from echoic.errors import InputError
 from echoic.events import NOISE, Bout, Surprise
-from echoic.offline.analyse import OnError, events_by_file
+from echoic.offline.analyse import OnError, whole_files
 from echoic.stream.pipeline.fitted import CorpusModel
 from echoic.stream.pipeline.viewpoints import ALPHABET_SIZES, Viewpoints
 
@@ -21,10 +21,10 @@ def fit_corpus(
     """Every viewpoint is kept, so that any can be chosen later."""
     columns: dict[str, list[str]] = {name: [] for name in ("label", *ALPHABET_SIZES)}
     ends, viewpoints = [], Viewpoints()
-    for done, (_, _, events) in enumerate(
-        events_by_file(files, settings.model_copy(update={"model": None}), on_error=on_error), 1
+    for done, file in enumerate(
+        whole_files(files, settings.model_copy(update={"model": None}), on_error=on_error), 1
     ):
-        for event in events:
+        for event in file.events:
             if isinstance(event, Surprise) and event.label != NOISE:
                 seen = viewpoints.of(event.label, event.onset, event.features) | {"label": event.label}
                 for name, column in columns.items():

@@ -10,7 +10,7 @@ from echoic.errors import EchoicError, InputError
 from echoic.events import Event, Surprise
 from echoic.formats.annotation_files import annotation_of
 from echoic.formats.files import Paths, recordings
-from echoic.offline.analyse import Analyser, OnError, pass_on
+from echoic.offline.analyse import OnError, pass_on, whole_files
 from echoic.offline.scoring.measures import Tally, cohen_kappa, matching_names
 
 
@@ -30,15 +30,13 @@ def annotated_runs(
         raise InputError("no annotation could be read")
     if not annotations:
         raise InputError("found no annotations: put NAME.csv or the like beside each NAME.wav")
-    analyser = Analyser(settings)
-    for path, rows in annotations.items():
-        if not (batches := list(analyser.batches(path, on_error))) or not batches[-1].completes_file:
-            continue
-        if rows[-1].onset > (analyser.seconds or 0) + 1 and batches[-1].origin.kind == "audio":
+    for file in whole_files(annotations, settings, on_error=on_error):
+        path, rows = file.path, annotations[file.path]
+        if rows[-1].onset > (file.seconds or 0) + 1 and file.origin.kind == "audio":
             problem = f"the annotation of {path} runs to {rows[-1].onset:g}, past its end"
             pass_on(InputError(f"{problem}: are its times in seconds, and of this file alone?"), on_error)
         else:
-            yield rows, [event for batch in batches for event in batch.events]
+            yield rows, file.events
 
 
 def evaluate(paths: Paths, settings: Settings, *, on_error: OnError | None = None) -> dict[str, Any]:
