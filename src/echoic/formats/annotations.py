@@ -4,7 +4,7 @@ A table may be of several recordings. The rows of `one.wav` in `all.csv` then ha
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -12,11 +12,12 @@ from typing import NamedTuple
 from echoic.blocks import Origin, Row
 from echoic.config.settings import InputSettings
 from echoic.errors import InputError
-from echoic.events import NOISE, Event, Offset, Surprise
+from echoic.events import NOISE, Event, Surprise
 from echoic.formats.columns import recording_place
 from echoic.formats.file_view import read_at
 from echoic.formats.names import ANNOTATION_SUFFIXES, TABLE_SUFFIXES, annotated_name, stem_of
 from echoic.formats.not_mat import read_not_mat, write_not_mat
+from echoic.formats.offsets import with_offsets
 from echoic.formats.reader import Reader
 from echoic.formats.start_time import start_of
 from echoic.formats.table import opened_table, read_table, tidy_annotation
@@ -124,12 +125,11 @@ FORMATS = {
 }
 
 
-def rows_of(events: Sequence[Event], origin: Origin) -> list[Row]:
+def rows_of(events: Iterable[Event], origin: Origin) -> list[Row]:
     """The sounds, without those that a segmenter or model rejected."""
-    offsets = {event.index: event.offset for event in events if isinstance(event, Offset)}
     return [
-        Row(sound.onset, offsets.get(sound.index, sound.offset), sound.label)
-        for sound in events
+        Row(sound.onset, sound.offset, sound.label)
+        for sound in with_offsets(events)
         if isinstance(sound, Surprise) and (sound.label != NOISE or origin.kind == "table")
     ]
 

@@ -8,18 +8,17 @@ from pathlib import Path
 from typing import Any, TextIO, get_args
 
 import msgspec
-from msgspec import UNSET
-from msgspec.structs import replace
 
 from echoic.blocks import Row
 from echoic.config.change import TEXTURES
 from echoic.config.settings import Viewpoint
 from echoic.errors import OutputError
-from echoic.events import NOISE, Bout, Decision, Offset, Onset, Surprise
+from echoic.events import NOISE, Bout, Decision, Surprise
 from echoic.formats.annotations import write_annotation
 from echoic.formats.cells import write_table
 from echoic.formats.event_lines import Logged
 from echoic.formats.names import ANNOTATION_SUFFIXES, RECORDING_SUFFIXES
+from echoic.formats.offsets import with_offsets
 
 OF_VIEWPOINTS = ("label", "information_content", "entropy")
 COLUMNS = (
@@ -39,31 +38,6 @@ COLUMNS = (
 )
 
 
-def with_offsets(events: Iterable[Logged]) -> Iterator[Logged]:
-    """Each tone's `surprise` gets the offset, and the viewpoints, that came after it."""
-    held: list[Logged] = []
-    for event in events:
-        if (
-            held
-            and isinstance(event, Offset)
-            and isinstance(tone := held[0], Surprise)
-            and tone.index == event.index
-        ):
-            seen = {**(tone.viewpoints or {}), **(event.viewpoints or {})}
-            duration = {"duration": event.offset - tone.onset}
-            held[0] = replace(
-                tone, offset=event.offset, viewpoints=seen or UNSET, features=tone.features | duration
-            )
-        if isinstance(event, Onset | Surprise | Offset | Bout):
-            yield from held
-            held.clear()
-        if held or (isinstance(event, Surprise) and event.offset is None):
-            held.append(event)
-        else:
-            yield event
-    yield from held
-
-
 def flattened(events: Iterable[Logged]) -> Iterator[dict[str, Any]]:
     """With `trial`, which counts from 1 in each run and source."""
     trials = Counter[tuple[str, str | None]]()
@@ -73,10 +47,8 @@ def flattened(events: Iterable[Logged]) -> Iterator[dict[str, Any]]:
             record.update(record.get(part) or ())
         if isinstance(event, Surprise) and event.ppm:
             record["entropy_noise_free"] = event.ppm.true_entropy
-            for name, (label, ppm) in (
-                (name, (seen.label, seen.ppm)) for name, seen in (event.viewpoints or {}).items()
-            ):
-                values = label, ppm.information_content_noise_free, ppm.true_entropy
+            for name, seen in (event.viewpoints or {}).items():
+                values = seen.label, seen.ppm.information_content_noise_free, seen.ppm.true_entropy
                 record.update(zip((f"{name}_{column}" for column in OF_VIEWPOINTS), values, strict=True))
         if not isinstance(event, Decision):
             record["trial"] = 1 + trials[event.run, event.source]
