@@ -1,6 +1,7 @@
 """All the settings of one stream."""
 
 import re
+from datetime import tzinfo
 from pathlib import Path
 from typing import Literal
 
@@ -55,6 +56,11 @@ class InputSettings(Section):
     """Seconds without raw PCM after which the input is lost, and a `gap` follows."""
     silent_after: float = Field(default=5.0, gt=0)
     """Seconds of digital silence after which the input counts as dead."""
+
+    @property
+    def zone(self) -> tzinfo | None:
+        """None stands for this computer's."""
+        return gettz(self.time_zone) if self.time_zone else None
 
     @field_validator("channel", mode="before")
     @classmethod

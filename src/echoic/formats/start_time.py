@@ -6,8 +6,6 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 
-from dateutil.tz import gettz
-
 from echoic.config.settings import InputSettings
 from echoic.config.time_pattern import as_expression
 from echoic.errors import InputError
@@ -42,8 +40,7 @@ def start_of(path: Path, settings: InputSettings, wave: Wave | None = None, rate
     for place in places:
         with suppress(ValueError, OverflowError):
             if (start := place()) and start.year in YEARS:
-                zone = start.tzinfo or (gettz(settings.time_zone) if settings.time_zone else None)
-                return start.replace(tzinfo=zone).astimezone(UTC)
+                return start.replace(tzinfo=start.tzinfo or settings.zone).astimezone(UTC)
     if pattern:
         raise InputError(f"{path} has no date and time that fits input.time_pattern, which is {pattern}")
     return None

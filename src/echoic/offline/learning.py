@@ -4,11 +4,10 @@ import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, tzinfo
 from typing import NamedTuple, TextIO
 
 import numpy as np
-from dateutil.tz import gettz
 
 from echoic.config.closed_loop import Rule
 from echoic.detectors.rules.matching import LONGEST_CONTEXT, Pattern
@@ -55,8 +54,8 @@ class _Tally:
 class Learning:
     """`rules` say what the branches are. All else is in the events."""
 
-    def __init__(self, rules: Mapping[str, Rule], zone: str | None) -> None:
-        self._zone, self._streams = gettz(zone) if zone else None, set[str]()
+    def __init__(self, rules: Mapping[str, Rule], zone: tzinfo | None) -> None:
+        self._zone, self._streams = zone, set[str]()
         self._branches = [
             Pattern(name, rule, has_early=True) for name, rule in rules.items() if rule.after and rule.label
         ]

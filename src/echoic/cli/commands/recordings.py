@@ -146,7 +146,7 @@ def export(
                     stack.enter_context(drafted(out)).open("w", encoding="utf-8", newline="")
                 )
             if kind == "days":
-                write_days(records, Learning(logged_rules(events, settings), settings.input.time_zone), file)
+                write_days(records, Learning(logged_rules(events, settings), settings.input.zone), file)
             else:
                 (event_tables.write_csv if kind == "csv" else event_lines.write_json_lines)(records, file)
     elif out is None:

@@ -23,14 +23,14 @@ def of_recordings(
 ) -> str:
     """The files are heard as one stream, so that a label means the same in all of them."""
     batches = analyse_in_batches(files, settings, continuous=True, on_error=on_error)
-    learning = Learning(settings.rules, settings.input.time_zone)
+    learning = Learning(settings.rules, settings.input.zone)
     summary = Summary(learning.watching(event for batch in batches for event in batch.everything))
     shown = load_model(settings.model).applied_to(settings) if settings.model else settings
     return report(summary, learning, shown, read_sound=True, more=more)
 
 
 def of_log(events: Iterable[Logged], rules: Mapping[str, Rule], settings: Settings) -> str:
-    learning = Learning(rules, settings.input.time_zone)
+    learning = Learning(rules, settings.input.zone)
     return report(Summary(learning.watching(events)), learning, settings, read_sound=False)
 
 

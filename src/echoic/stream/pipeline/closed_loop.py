@@ -2,10 +2,8 @@
 
 from collections import deque
 from collections.abc import Iterable, Mapping
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Any
-
-from dateutil.tz import gettz
 
 from echoic.compiled import Floats
 from echoic.config.closed_loop import Condition, Rule, span_of_hours
@@ -156,9 +154,7 @@ class ClosedLoop:
                 self._withhold(match, decided, label, "not within song")
                 continue
             rule = self._rules[match.rule]
-            if rule.hours and not is_in_hours(
-                rule.hours, self._out.utc(decided), self._settings.input.time_zone
-            ):
+            if rule.hours and not is_in_hours(rule.hours, self._out.utc(decided), self._settings.input.zone):
                 match = match._replace(is_in_hours=False)
             verdict = self._judge.judge(match, decided)
             if verdict.outcome == "withheld":
@@ -208,13 +204,13 @@ def trigger_fields(verdict: Verdict) -> dict[str, Any]:
     }
 
 
-def is_in_hours(hours: Iterable[str], moment: datetime | None, zone: str | None) -> bool:
+def is_in_hours(hours: Iterable[str], moment: datetime | None, zone: tzinfo | None) -> bool:
     if moment is None:
         notify(
             "a recording has no date, so rules' hours are not applied to it: input.time_pattern can give one"
         )
         return True
-    local = moment.astimezone(gettz(zone) if zone else None)
+    local = moment.astimezone(zone)
     minute = 60 * local.hour + local.minute
     spans = map(span_of_hours, hours)
     return any(start <= minute < end if start < end else not end <= minute < start for start, end in spans)
