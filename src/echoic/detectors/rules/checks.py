@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from echoic.config.change import ChangeSettings
 from echoic.config.closed_loop import ANCHOR, Rule
-from echoic.config.settings import Settings
+from echoic.config.settings import SequenceSettings, Settings
 from echoic.detectors.regime import observations as signals
 from echoic.detectors.rules.matching import choices_of
 from echoic.errors import SettingsError
@@ -53,6 +53,12 @@ def check_signals(rules: Mapping[str, Rule], change: ChangeSettings, *, is_song:
             raise SettingsError(
                 f"rules.{name} waits for the signal {rule.signal}: choose from {', '.join(choices)}"
             )
+
+
+def check_omissions(rules: Mapping[str, Rule], sequence: SequenceSettings) -> None:
+    for name, rule in rules.items():
+        if rule.on == "omission" and not sequence.omissions:
+            raise SettingsError(f"rules.{name} waits for omissions: set sequence.omissions = true")
 
 
 def check_labels(rules: Mapping[str, Rule], known: Collection[str]) -> None:

@@ -8,10 +8,9 @@ from typing import Any
 from echoic.compiled import Floats
 from echoic.config.closed_loop import Condition, Rule, span_of_hours
 from echoic.config.settings import Settings
-from echoic.detectors.rules.checks import check_labels, check_moments, check_signals
+from echoic.detectors.rules.checks import check_labels, check_moments, check_omissions, check_signals
 from echoic.detectors.rules.judging import Judge, Verdict
 from echoic.detectors.rules.matching import Match, Matcher, Reading
-from echoic.errors import SettingsError
 from echoic.events import NOISE, Change, Decision, Early, Omission, Surprise, Trigger
 from echoic.formats.notices import notify
 from echoic.stream.pipeline.early import EarlyLabeller
@@ -39,9 +38,7 @@ class ClosedLoop:
             check_labels(rules, model.labels)
             by_length = sorted(model.baseline, key=lambda sound: sound.duration) if self._early else ()
             check_moments(rules, {sound.label: sound.duration for sound in by_length})
-        for name in (name for name, rule in rules.items() if rule.on == "omission"):
-            if not self._settings.sequence.omissions:
-                raise SettingsError(f"rules.{name} waits for omissions: set sequence.omissions = true")
+        check_omissions(rules, self._settings.sequence)
         check_signals(rules, self._settings.change, is_song=kind_of(self._settings).is_song)
 
     def attend(self, glimpses: Glimpses | None) -> None:
